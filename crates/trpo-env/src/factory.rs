@@ -1,0 +1,67 @@
+//! Making copies of an environment.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Environment, Error, Spec, VectorEnvironment};
+
+type Maker = dyn Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync;
+
+/// Makes copies of one environment, on any thread. Its spec is always valid.
+#[derive(Clone)]
+pub struct Factory {
+    name: String,
+    spec: Spec,
+    maker: Arc<Maker>,
+}
+
+impl Factory {
+    /// A factory that calls `make` for each copy, and once now to read and validate the spec.
+    pub fn new<E: Environment + 'static>(
+        name: &str,
+        make: impl Fn() -> E + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let spec = make().spec();
+        Self::vector(name, spec.clone(), move |copies| {
+            let environments: Vec<E> = (0..copies).map(|_| make()).collect();
+            if environments.iter().any(|environment| environment.spec() != spec) {
+                return Err(Error::InvalidSpec { part: "spec", reason: "it differs between copies".into() });
+            }
+            Ok(Box::new(environments))
+        })
+    }
+
+    /// A factory that passes `make` the number of copies wanted. It validates `spec`.
+    pub fn vector(
+        name: &str,
+        spec: Spec,
+        make: impl Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        spec.validate()?;
+        Ok(Self { name: name.to_owned(), spec, maker: Arc::new(make) })
+    }
+
+    /// The environment's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The spec that every copy shares.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// Makes one or more copies. Each needs a reset or a restore before its first step.
+    pub fn make(&self, copies: usize) -> Result<Box<dyn VectorEnvironment>, Error> {
+        if copies == 0 {
+            return Err(Error::NoCopies);
+        }
+        (self.maker)(copies)
+    }
+}
+
+impl fmt::Debug for Factory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Factory").field("name", &self.name).field("spec", &self.spec).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,41 @@
+//! Environments to train on: the traits to implement, and Gymnasium's classic control tasks.
+//!
+//! Implement [`Environment`] and wrap it in a [`Factory`], or take a factory from one of the
+//! built-in [`TASKS`]. The caller owns the random streams and the buffers, counts steps against
+//! the time limit, and decides when to reset.
+//!
+//! ```
+//! use rand::SeedableRng;
+//! use trpo_env::{Arguments, Outcome, Stream, Task};
+//!
+//! let factory = Task::find("cartpole").expect("a built-in task").factory(&Arguments::new())?;
+//! let mut carts = factory.make(1)?;
+//! let mut streams = [Stream::seed_from_u64(0)];
+//! let mut observation = vec![0.0; factory.spec().observation.size()];
+//! let mut outcomes = [Outcome::default()];
+//!
+//! carts.reset(0, &mut streams[0], &mut observation)?;
+//! carts.step(&[1.0], &mut streams, &mut observation, &mut outcomes)?;
+//! assert_eq!(outcomes[0].reward, 1.0);
+//! # Ok::<(), trpo_env::Error>(())
+//! ```
+
+mod argument;
+mod classic;
+mod environment;
+mod error;
+mod factory;
+mod space;
+mod spec;
+mod task;
+mod vector;
+
+pub use argument::{Argument, Arguments};
+pub use classic::TASKS;
+pub use environment::{Environment, Outcome, Stream};
+pub use error::Error;
+pub use factory::Factory;
+pub use space::Space;
+pub use spec::Spec;
+pub use task::Task;
+pub use vector::VectorEnvironment;

@@ -1,0 +1,87 @@
+//! Several copies of an environment, stepped in one call.
+
+use crate::{Environment, Error, Outcome, Stream};
+
+/// Copies of one environment that step together. A copy never resets by itself.
+///
+/// Any `Vec` of [`Environment`]s is one. Implement it directly where a batch is cheaper than its
+/// steps one by one.
+pub trait VectorEnvironment: Send {
+    /// Starts an episode in copy `index` and writes that copy's first observation.
+    fn reset(&mut self, index: usize, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error>;
+
+    /// Steps every copy once. After an error, some copies may have stepped and others not.
+    ///
+    /// # Shapes
+    ///
+    /// - `actions`: `[copies, action size]`, row-major
+    /// - `observations`: `[copies, observation size]`, row-major
+    /// - `streams`, `outcomes`: `[copies]`
+    fn step(
+        &mut self,
+        actions: &[f32],
+        streams: &mut [Stream],
+        observations: &mut [f32],
+        outcomes: &mut [Outcome],
+    ) -> Result<(), Error>;
+
+    /// [`Environment::save`] for one copy. By default, [`Error::CannotSave`].
+    fn save(&self, _index: usize) -> Result<Vec<f64>, Error> {
+        Err(Error::CannotSave)
+    }
+
+    /// [`Environment::restore`] for one copy. By default, [`Error::CannotSave`].
+    fn restore(&mut self, _index: usize, _state: &[f64]) -> Result<(), Error> {
+        Err(Error::CannotSave)
+    }
+}
+
+impl<E: Environment> VectorEnvironment for Vec<E> {
+    fn reset(&mut self, index: usize, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
+        check_index(index, self.len())?;
+        self[index].reset(stream, observation)
+    }
+
+    fn step(
+        &mut self,
+        actions: &[f32],
+        streams: &mut [Stream],
+        observations: &mut [f32],
+        outcomes: &mut [Outcome],
+    ) -> Result<(), Error> {
+        let copies = self.len();
+        for (what, found) in [("stream buffer", streams.len()), ("outcome buffer", outcomes.len())] {
+            if found != copies {
+                return Err(Error::WrongLength { what, expected: copies, found });
+            }
+        }
+        // The widths come from the buffers because `spec` allocates.
+        let actions = actions.chunks_exact(row_width("action buffer", actions.len(), copies)?);
+        let width = row_width("observation buffer", observations.len(), copies)?;
+        for (index, (action, observation)) in actions.zip(observations.chunks_exact_mut(width)).enumerate() {
+            outcomes[index] = self[index].step(action, &mut streams[index], observation)?;
+        }
+        Ok(())
+    }
+
+    fn save(&self, index: usize) -> Result<Vec<f64>, Error> {
+        check_index(index, self.len())?;
+        self[index].save()
+    }
+
+    fn restore(&mut self, index: usize, state: &[f64]) -> Result<(), Error> {
+        check_index(index, self.len())?;
+        self[index].restore(state)
+    }
+}
+
+fn check_index(index: usize, copies: usize) -> Result<(), Error> {
+    if index < copies { Ok(()) } else { Err(Error::NoSuchCopy { index, copies }) }
+}
+
+fn row_width(what: &'static str, length: usize, copies: usize) -> Result<usize, Error> {
+    match length.checked_div(copies) {
+        Some(width) if width > 0 && width * copies == length => Ok(width),
+        _ => Err(Error::UnevenRows { what, length, copies }),
+    }
+}
