@@ -1,0 +1,17 @@
+"""Times a short piece of work many times."""
+
+import time
+from collections.abc import Callable
+
+
+def seconds(work: Callable[[], object]) -> list[float]:
+    """At least seven times and one second in all. The first call compiles, so it is left out."""
+    work()
+    times: list[float] = []
+    total = 0.0
+    while len(times) < 7 or total < 1:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+        total += times[-1]
+    return times

@@ -1,0 +1,124 @@
+//! `cargo xtask bench`: its command line, and the order in which the sections run.
+
+mod fisher;
+mod floor;
+mod memory;
+mod ours;
+mod peers;
+mod presets;
+mod process;
+mod samples;
+mod shape;
+mod table;
+mod training;
+mod venv;
+mod workload;
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use ours::Ours;
+use peers::{Peer, Peers};
+use shape::{Module, Shape};
+use workload::Workloads;
+
+#[derive(Args)]
+pub struct Options {
+    /// One section; without it, all four run
+    #[command(subcommand)]
+    section: Option<Section>,
+    /// How many times each side is timed
+    #[arg(long, global = true, default_value = "3")]
+    rounds: NonZeroUsize,
+    /// The peers to time; sb3 is slow, so it runs in the first round only
+    #[arg(long, global = true, value_delimiter = ',', default_value = "torch,jax,sb3")]
+    peers: Vec<Peer>,
+    /// Time only us, without Python
+    #[arg(long, global = true, conflicts_with = "peers")]
+    no_peers: bool,
+}
+
+#[derive(Subcommand)]
+enum Section {
+    /// One Fisher-vector product, against PyTorch, JAX and the arithmetic floor
+    Fisher {
+        /// Rows of one shape to time in place of the standard ones
+        #[arg(long, requires = "layers")]
+        rows: Option<NonZeroU64>,
+        /// Its layer sizes from input to output, such as 17,64,64,6
+        #[arg(long, requires = "rows", value_delimiter = ',')]
+        layers: Vec<NonZeroU64>,
+        /// Its module
+        #[arg(long, requires = "rows", default_value = "mlp")]
+        module: Module,
+        /// Print one JSON object in place of the table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Whole training runs, against JAX, sb3-contrib and the arithmetic floor
+    Training {
+        /// Names from benchmarks/workloads.toml; without any, all of them
+        #[arg(value_name = "WORKLOAD")]
+        names: Vec<String>,
+        /// Print one JSON object in place of the tables
+        #[arg(long)]
+        json: bool,
+    },
+    /// Our peak memory, and how time and memory grow with the rows
+    Memory,
+    /// The returns that the presets reach, against RL Baselines3 Zoo's
+    Presets,
+}
+
+/// A mistake on the command line that the parser cannot see.
+#[derive(Debug)]
+pub struct WrongCall(String);
+
+impl Display for WrongCall {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongCall {}
+
+/// Runs the chosen sections. A missed target is a result, not an error.
+pub fn run(root: &Path, options: &Options) -> Result<()> {
+    let workloads = Workloads::read(&root.join("benchmarks/workloads.toml"))?;
+    let rounds = options.rounds.get();
+    let find_peers = || Peers::find(root, if options.no_peers { &[] } else { &options.peers });
+
+    // Each arm checks its arguments before it builds or installs anything.
+    match &options.section {
+        Some(Section::Fisher { rows, layers, module, json }) => {
+            let given = rows.map(|rows| Shape::checked(rows, layers, *module)).transpose()?;
+            let shapes = given.map_or_else(Shape::standard, |shape| vec![shape]);
+            let report = fisher::measure(&Ours::build(root)?, &mut find_peers(), &shapes, rounds)?;
+            if *json { print(report.json()) } else { print(report) }
+        }
+        Some(Section::Training { names, json }) => {
+            let chosen = workloads.choose(names)?;
+            let report = training::measure(&Ours::build(root)?, &mut find_peers(), &chosen, rounds)?;
+            if *json { print(report.json()) } else { print(report) }
+        }
+        Some(Section::Memory) => print(memory::measure(&Ours::build(root)?, &workloads, rounds)?),
+        Some(Section::Presets) => print(presets::measure(&Ours::build(root)?)?),
+        None => {
+            let ours = Ours::build(root)?;
+            let mut peers = find_peers();
+            print(fisher::measure(&ours, &mut peers, &Shape::standard(), rounds)?)?;
+            print(training::measure(&ours, &mut peers, &workloads.choose(&[])?, rounds)?)?;
+            print(memory::measure(&ours, &workloads, rounds)?)?;
+            print(presets::measure(&ours)?)
+        }
+    }
+}
+
+fn print(result: impl Display) -> Result<()> {
+    writeln!(io::stdout(), "{result}").context("cannot write the results")
+}

@@ -1,0 +1,99 @@
+//! Runs a program that prints one JSON object, and watches its memory.
+
+use std::io::{self, Read};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+/// What a program printed and used.
+pub struct Outcome {
+    printed: Value,
+    /// Peak resident memory in 10⁶ bytes, where the system reports it.
+    pub peak_mb: Option<f64>,
+}
+
+impl Outcome {
+    pub fn number(&self, key: &str) -> Result<f64> {
+        self.optional(key).with_context(|| format!("no number `{key}` in {}", self.printed))
+    }
+
+    pub fn optional(&self, key: &str) -> Option<f64> {
+        self.printed.get(key)?.as_f64()
+    }
+}
+
+/// The program's messages are shown only if it fails, so that nobody pays for drawing a progress bar.
+pub fn run(command: &mut Command) -> Result<Outcome> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    // A full pipe would block the program, so both are drained at once.
+    let messages = thread::spawn(|| drain(stderr));
+    let printed = drain(stdout);
+    let (status, peak_mb) = wait(child).with_context(|| format!("cannot wait for {command:?}"))?;
+    let messages = messages.join().unwrap_or_else(|_| Ok(String::new()))?;
+    ensure!(status.success(), "{command:?} failed ({status}):\n{}", messages.trim_end());
+
+    let printed = printed?;
+    let printed = serde_json::from_str(printed.trim_end().lines().last().unwrap_or_default())
+        .with_context(|| format!("{command:?} printed {printed:?} in place of a JSON object"))?;
+    Ok(Outcome { printed, peak_mb })
+}
+
+fn drain(pipe: Option<impl Read>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes)?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Only `wait4` gives one child's peak; `getrusage` would mix in the compiler's and the peers'.
+#[cfg(unix)]
+fn wait(child: Child) -> io::Result<(ExitStatus, Option<f64>)> {
+    use std::os::unix::process::ExitStatusExt;
+
+    const BYTES_PER_UNIT: f64 = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers refer to live locals of the types that `wait4` writes.
+    while unsafe { libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage) } < 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    Ok((ExitStatus::from_raw(status), Some(usage.ru_maxrss as f64 * BYTES_PER_UNIT / 1e6)))
+}
+
+#[cfg(not(unix))]
+fn wait(mut child: Child) -> io::Result<(ExitStatus, Option<f64>)> {
+    Ok((child.wait()?, None))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Result<Outcome> {
+        run(Command::new("sh").args(["-c", script]))
+    }
+
+    #[test]
+    fn reads_the_last_line_and_the_peak() -> Result<()> {
+        let outcome = shell(r#"echo warning; echo '{"seconds": 2, "return": null}'"#)?;
+        assert_eq!(outcome.number("seconds")?, 2.0);
+        assert!(outcome.number("return").is_err());
+        assert!(outcome.peak_mb.is_some_and(|peak| peak > 0.0));
+        Ok(())
+    }
+
+    #[test]
+    fn a_failure_carries_the_messages() {
+        let failure = shell("echo {}; echo $((6 * 7)) >&2; exit 3");
+        assert!(failure.is_err_and(|error| error.to_string().ends_with("42")));
+    }
+}

@@ -1,0 +1,239 @@
+//! Times whole training runs on each side, and shows that they did the same work.
+
+use std::fmt::{self, Display};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::floor;
+use super::ours::Ours;
+use super::peers::{Peer, Peers};
+use super::process::Outcome;
+use super::samples::Samples;
+use super::table::{Table, figure, fixed, ratio, spread, verdict};
+use super::workload::Workload;
+
+const MEAN_SPEEDUP: f64 = 3.0;
+const LEAST_SPEEDUP: f64 = 2.0;
+const FLOOR_FACTOR: f64 = 1.5;
+
+pub struct Report<'a> {
+    contests: Vec<Contest<'a>>,
+    notes: Vec<String>,
+}
+
+/// One workload's runs on every side.
+struct Contest<'a> {
+    workload: &'a Workload,
+    ours: Runs,
+    jax: Runs,
+    sb3: Runs,
+    floor_seconds: Option<f64>,
+}
+
+/// One side's runs, one for each round.
+#[derive(Default)]
+struct Runs(Vec<Outcome>);
+
+/// The round is also the seed, so the returns come from several seeds.
+pub fn measure<'a>(
+    ours: &Ours,
+    peers: &mut Peers,
+    workloads: &[&'a Workload],
+    rounds: usize,
+) -> Result<Report<'a>> {
+    let mut contests: Vec<_> = workloads.iter().map(|workload| Contest::new(workload)).collect();
+    for round in 0..rounds {
+        for Contest { workload, ours: our_runs, jax, sb3, .. } in &mut contests {
+            let announce =
+                |side| eprintln!("training, round {} of {rounds}: {}, {side}", round + 1, workload.name);
+            announce("ours");
+            our_runs.add_fastest(vec![ours.train(workload, round)?], workload)?;
+            let arguments = [workload.name.clone(), "--seed".to_owned(), round.to_string()];
+            if peers.has(Peer::Jax) {
+                announce("jax");
+                jax.add_fastest(peers.run("train_jax.py", &arguments)?, workload)?;
+            }
+            if peers.has(Peer::Sb3) && round == 0 {
+                announce("sb3");
+                sb3.add_fastest(peers.run("train_sb3.py", &arguments)?, workload)?;
+            }
+        }
+        peers.measure_matrix_rate(round)?;
+    }
+    for contest in &mut contests {
+        contest.floor_seconds = peers.matrix_rate().map(|rate| floor::training(contest.workload) / rate);
+    }
+    let mut notes = peers.notes(&[Peer::Jax, Peer::Sb3]);
+    if peers.has(Peer::Sb3) {
+        notes.push("sb3 is slow, so it ran in the first round only.".to_owned());
+    }
+    Ok(Report { contests, notes })
+}
+
+impl Runs {
+    fn add_fastest(&mut self, outcomes: Vec<Outcome>, workload: &Workload) -> Result<()> {
+        let mut timed = Vec::new();
+        for outcome in outcomes {
+            let (steps, wanted) = (outcome.number("steps")?, workload.total_steps());
+            ensure!(steps == wanted as f64, "a run of {} took {steps} steps, not {wanted}", workload.name);
+            timed.push((outcome.number("seconds")?, outcome));
+        }
+        self.0.extend(timed.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, outcome)| outcome));
+        Ok(())
+    }
+
+    fn samples(&self, key: &str) -> Samples {
+        self.0.iter().filter_map(|outcome| outcome.optional(key)).collect()
+    }
+
+    fn json(&self) -> Option<Value> {
+        let keys = [
+            "seconds",
+            "steps_per_second",
+            "training_return",
+            "eval_return",
+            "fisher_products",
+            "critic_steps",
+        ];
+        (!self.0.is_empty()).then(|| keys.into_iter().map(|key| (key, self.samples(key).median())).collect())
+    }
+}
+
+impl<'a> Contest<'a> {
+    fn new(workload: &'a Workload) -> Self {
+        Self {
+            workload,
+            ours: Runs::default(),
+            jax: Runs::default(),
+            sb3: Runs::default(),
+            floor_seconds: None,
+        }
+    }
+
+    fn speedup(&self, peer: &Runs) -> Option<f64> {
+        peer.samples("seconds").over(&self.ours.samples("seconds"))
+    }
+
+    fn over_floor(&self) -> Option<f64> {
+        Some(self.ours.samples("seconds").median()? / self.floor_seconds?)
+    }
+
+    fn is_near_floor(&self) -> bool {
+        self.over_floor().is_some_and(|factor| factor <= FLOOR_FACTOR)
+    }
+
+    fn met(&self) -> Option<bool> {
+        if self.is_near_floor() { Some(true) } else { Some(self.speedup(&self.jax)? >= LEAST_SPEEDUP) }
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "steps": self.workload.total_steps(),
+            "ours": self.ours.json(),
+            "jax": self.jax.json(),
+            "sb3": self.sb3.json(),
+            "floor_seconds": self.floor_seconds,
+            "speedup_over_jax": self.speedup(&self.jax),
+            "speedup_over_sb3": self.speedup(&self.sb3),
+            "met": self.met(),
+        })
+    }
+}
+
+impl Report<'_> {
+    fn geometric_mean(&self) -> Option<f64> {
+        let logs: Option<f64> =
+            self.contests.iter().map(|contest| contest.speedup(&contest.jax).map(f64::ln)).sum();
+        Some((logs? / self.contests.len() as f64).exp())
+    }
+
+    fn met(&self) -> Option<bool> {
+        if self.contests.iter().all(Contest::is_near_floor) {
+            return Some(true);
+        }
+        Some(
+            self.geometric_mean()? >= MEAN_SPEEDUP
+                && self.contests.iter().all(|contest| contest.met() == Some(true)),
+        )
+    }
+
+    pub fn json(&self) -> Value {
+        let workloads: Value =
+            self.contests.iter().map(|contest| (&contest.workload.name, contest.json())).collect();
+        json!({ "workloads": workloads, "geometric_mean_over_jax": self.geometric_mean(), "met": self.met() })
+    }
+
+    fn runs_table(&self) -> Table {
+        let mut table = Table::new(
+            "Training runs: median (min–max)",
+            &[
+                "Workload",
+                "Side",
+                "Seconds",
+                "Steps/s",
+                "Training return",
+                "Eval return",
+                "Fisher products",
+                "Critic steps",
+            ],
+        );
+        for contest in &self.contests {
+            let sides = [("ours", &contest.ours), ("jax", &contest.jax), ("sb3", &contest.sb3)];
+            for (side, runs) in sides.into_iter().filter(|(_, runs)| !runs.0.is_empty()) {
+                table.row([
+                    contest.workload.name.clone(),
+                    side.to_owned(),
+                    spread(&runs.samples("seconds")),
+                    fixed(runs.samples("steps_per_second").median(), 0),
+                    spread(&runs.samples("training_return")),
+                    spread(&runs.samples("eval_return")),
+                    fixed(runs.samples("fisher_products").median(), 0),
+                    fixed(runs.samples("critic_steps").median(), 0),
+                ]);
+            }
+        }
+        table
+    }
+
+    fn ratios_table(&self) -> Table {
+        let mut table = Table::new(
+            "Training time, compared",
+            &["Workload", "sb3 ÷ ours", "JAX ÷ ours", "Floor, seconds", "Ours ÷ floor", "Target", "Result"],
+        );
+        for contest in &self.contests {
+            table.row([
+                contest.workload.name.clone(),
+                ratio(contest.speedup(&contest.sb3)),
+                ratio(contest.speedup(&contest.jax)),
+                figure(contest.floor_seconds),
+                ratio(contest.over_floor()),
+                format!("{LEAST_SPEEDUP}× JAX, or {FLOOR_FACTOR}× floor"),
+                verdict(contest.met()),
+            ]);
+        }
+        table.row([
+            "geometric mean".to_owned(),
+            String::new(),
+            ratio(self.geometric_mean()),
+            String::new(),
+            String::new(),
+            format!("{MEAN_SPEEDUP}× JAX and all met, or all at {FLOOR_FACTOR}× floor"),
+            verdict(self.met()),
+        ]);
+        table
+    }
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(formatter, "{}", self.runs_table())?;
+        writeln!(
+            formatter,
+            "Each round has its own seed. The peers' start-up and compilation are not timed."
+        )?;
+        writeln!(formatter, "The training return is reward ÷ episodes over the last 5 iterations.\n")?;
+        writeln!(formatter, "{}", self.ratios_table())?;
+        writeln!(formatter, "{}", self.notes.join("\n"))
+    }
+}
