@@ -1,0 +1,87 @@
+use pulp::Simd;
+
+use super::{Body, Call, Matrix, load};
+use crate::LINE;
+
+/// Copies a matrix, by vectors where it is stored either as the result is or transposed.
+pub(super) struct Copy;
+
+impl Body for Copy {
+    #[inline(always)]
+    unsafe fn run<S: Simd>(self, simd: S, call: &Call) {
+        let ([out, input, ..], [height, length, _]) = (call.operands, call.extent);
+        let lanes = S::F32_LANES;
+        // The corner that vectors have copied.
+        let mut done = [0, length - length % lanes];
+        if out.strides[1] == 1 && input.strides[1] <= 1 {
+            done[0] = height;
+            for i in 0..height {
+                for vector in 0..length / lanes {
+                    out.store(simd, i, vector * lanes, lanes, input.load(simd, i, vector * lanes, lanes));
+                }
+            }
+        } else if out.strides[1] == 1 && input.strides[0] == 1 {
+            done[0] = height - height % lanes;
+            for j in 0..length / lanes {
+                for i in 0..height / lanes {
+                    transpose_square(simd, out, input, i * lanes, j * lanes);
+                }
+            }
+        }
+        for i in if done[1] == length { done[0] } else { 0 }..height {
+            for j in if i < done[0] { done[1] } else { 0 }..length {
+                *out.at(i, j) = *input.at(i, j);
+            }
+        }
+    }
+}
+
+/// Transposes n vectors of n lanes by interleaving their two halves log₂ n times.
+#[inline(always)]
+unsafe fn transpose_square<S: Simd>(simd: S, out: Matrix, input: Matrix, i: usize, j: usize) {
+    let lanes = S::F32_LANES;
+    let mut vectors = [simd.splat_f32s(0.0); LINE];
+    for (k, vector) in vectors.iter_mut().enumerate().take(lanes) {
+        *vector = load(simd, input.at(i, j + k), lanes);
+    }
+    for _ in 0..lanes.ilog2() {
+        let before = vectors;
+        for k in 0..lanes / 2 {
+            [vectors[2 * k], vectors[2 * k + 1]] = interleave::<S>(before[k], before[k + lanes / 2]);
+        }
+    }
+    for (k, &vector) in vectors.iter().enumerate().take(lanes) {
+        out.store(simd, i + k, j, lanes, vector);
+    }
+}
+
+/// a₀ b₀ a₁ b₁ …, in two vectors.
+#[inline(always)]
+unsafe fn interleave<S: Simd>(a: S::f32s, b: S::f32s) -> [S::f32s; 2] {
+    // `pulp` has no such shuffle. On x86, 16 lanes mean AVX-512 and 8 mean AVX2.
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::*;
+
+        use bytemuck::cast;
+        if S::F32_LANES == 16 {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+            let (a, b) = (cast(a), cast(b));
+            return [cast(_mm512_permutex2var_ps(a, low, b)), cast(_mm512_permutex2var_ps(a, high, b))];
+        }
+        if S::F32_LANES == 8 {
+            let (low, high) = (_mm256_unpacklo_ps(cast(a), cast(b)), _mm256_unpackhi_ps(cast(a), cast(b)));
+            return [
+                cast(_mm256_permute2f128_ps::<0x20>(low, high)),
+                cast(_mm256_permute2f128_ps::<0x31>(low, high)),
+            ];
+        }
+    }
+    let (halves, mut mixed) = ([a, b], [a, b]);
+    let from: &[f32] = bytemuck::cast_slice(&halves);
+    for (k, to) in bytemuck::cast_slice_mut::<_, f32>(&mut mixed).iter_mut().enumerate() {
+        *to = from[k % 2 * S::F32_LANES + k / 2];
+    }
+    mixed
+}

@@ -1,0 +1,128 @@
+//! Runs compiled code over a batch, on all threads.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use trpo_graph::{Error, Graph, Reduction};
+
+use crate::buffer::Buffer;
+use crate::compile::{Code, compile};
+use crate::instruction::{Bank, Memory};
+use crate::{Column, InstructionSet, TILE};
+
+/// A graph compiled for batches of any number of rows.
+pub struct Program {
+    code: Code,
+    set: InstructionSet,
+}
+
+/// A graph's results, each kind in the graph's order.
+pub struct Outputs {
+    /// The outputs without rows.
+    pub shared: Vec<Vec<f32>>,
+    /// The outputs with rows.
+    pub columns: Vec<Column>,
+}
+
+impl Program {
+    /// Compiles a graph for these instructions.
+    pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
+        Ok(Self { code: compile(graph, TILE)?, set })
+    }
+
+    /// Runs the graph on its inputs without rows and those with rows, each kind in the graph's order.
+    ///
+    /// # Panics
+    ///
+    /// If the inputs do not have the graph's sizes, or the columns differ in length.
+    pub fn run(&self, shared: &[&[f32]], columns: &[&Column]) -> Outputs {
+        let code = &self.code;
+        let rows = columns.first().map_or(0, |column| column.rows);
+        let mut memory = Memory::new(code.inputs.len() + code.outputs.len());
+        let (mut shared, mut columns) = (shared.iter(), columns.iter());
+        for (index, port) in code.inputs.iter().enumerate() {
+            let floats = if port.per_row {
+                columns.next().filter(|c| (c.rows, c.width) == (rows, port.width)).map(|c| &c.tiles[..])
+            } else {
+                shared.next().copied().filter(|values| values.len() == port.width)
+            };
+            memory.bind(Bank::Port(index), floats.expect("an input of the graph's size"));
+        }
+        let mut outputs = Outputs { shared: Vec::new(), columns: Vec::new() };
+        for (index, port) in code.outputs.iter().enumerate() {
+            let floats: &mut [f32] = if port.per_row {
+                &mut outputs.columns.push_mut(Column::zeros(rows, port.width)).tiles
+            } else {
+                outputs.shared.push_mut(vec![0.0; port.width])
+            };
+            memory.bind_mut(Bank::Port(code.inputs.len() + index), floats);
+        }
+        let mut shared_values = Buffer::zeros(code.shared_length);
+        memory.bind_mut(Bank::Shared, &mut shared_values);
+        memory.bind(Bank::Constants, &code.constants);
+
+        // SAFETY: this phase uses ports, constants and shared values, all bound above at full size.
+        unsafe { memory.run(&code.phases[0], 0, self.set) };
+        let totals = self.sum_tiles(&memory, 0..rows.div_ceil(TILE), rows);
+        memory.bind(Bank::Totals, &totals);
+        // SAFETY: as above, and it also reads the totals.
+        unsafe { memory.run(&code.phases[2], 0, self.set) };
+        outputs
+    }
+
+    /// The one place where tiles are summed: pairwise, in a tree that depends on the number of rows
+    /// alone. So the thread count never changes a bit, and rounding errors grow only with log rows.
+    fn sum_tiles(&self, memory: &Memory, tiles: Range<usize>, rows: usize) -> Buffer {
+        // Enough leaves to keep many threads busy; long enough that adding them up costs little.
+        let leaf = (rows / TILE / 32).clamp(2, 16);
+        if tiles.len() <= leaf {
+            return self.run_tiles(memory.clone(), tiles, rows);
+        }
+        let middle = tiles.start + tiles.len() / 2;
+        let (mut left, right) = rayon::join(
+            || self.sum_tiles(memory, tiles.start..middle, rows),
+            || self.sum_tiles(memory, middle..tiles.end, rows),
+        );
+        self.set.0.dispatch(
+            #[inline(always)]
+            || {
+                for (reduction, span) in &self.code.totals {
+                    let pairs = left[span.clone()].iter_mut().zip(&right[span.clone()]);
+                    pairs.for_each(|(a, &b)| *a = reduction.apply(*a, b));
+                }
+            },
+        );
+        left
+    }
+
+    fn run_tiles(&self, mut memory: Memory, tiles: Range<usize>, rows: usize) -> Buffer {
+        thread_local!(static SCRATCH: RefCell<Buffer> = RefCell::default());
+
+        let code = &self.code;
+        let mut totals = Buffer::zeros(code.totals_length);
+        for (reduction, span) in code.totals.iter().filter(|(reduction, _)| *reduction != Reduction::Sum) {
+            totals[span.clone()].fill(reduction.identity());
+        }
+        memory.bind_mut(Bank::Totals, &mut totals);
+        let skip = |memory: &mut Memory, tiles: usize| {
+            let ports = code.inputs.iter().chain(&code.outputs).enumerate();
+            for (index, port) in ports.filter(|(_, port)| port.per_row) {
+                memory.advance(Bank::Port(index), tiles * TILE * port.width);
+            }
+        };
+        SCRATCH.with_borrow_mut(|scratch| {
+            if scratch.len() < code.scratch_length {
+                *scratch = Buffer::zeros(code.scratch_length);
+            }
+            memory.bind_mut(Bank::Scratch, scratch);
+            skip(&mut memory, tiles.start);
+            for tile in tiles {
+                // SAFETY: a tile writes this thread's scratch, this leaf's totals, and its own part
+                // of the output columns, which are padded to whole tiles as the inputs are.
+                unsafe { memory.run(&code.phases[1], TILE.min(rows - tile * TILE), self.set) };
+                skip(&mut memory, 1);
+            }
+        });
+        totals
+    }
+}

@@ -1,0 +1,67 @@
+//! A Burn module as a graph of its flat parameter vector θ.
+
+mod parameters;
+mod verify;
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+
+use crate::{Error, Graph, ROWS, Stage, catch_panic, trace};
+pub use parameters::Parameter;
+
+/// A module's forward pass as the graph of (θ, rows) ↦ rows, where θ holds every trainable
+/// parameter once. Frozen parameters and other tensors are constants of the graph.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TracedModule {
+    graph: Graph,
+    layout: Vec<Parameter>,
+}
+
+impl TracedModule {
+    /// Traces `forward` on rows of `width` values, and returns the trace with the module's θ.
+    ///
+    /// A trace misses some things that Burn code can do. [`verify`](Self::verify) finds those.
+    pub fn new<M: Module>(
+        module: &M,
+        width: usize,
+        forward: impl FnOnce(&M, Tensor<2>) -> Tensor<2>,
+    ) -> Result<(Self, Vec<f32>), Error> {
+        let (layout, theta) = catch_panic(|| parameters::flatten(module)).flatten()?;
+        let graph = trace(&[&[theta.len()], &[ROWS, width]], |inputs| {
+            let module = module.valid().to_device(inputs.device());
+            vec![forward(&parameters::view_of(module, &layout, inputs.get(0)), inputs.get(1))]
+        })?;
+        if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
+            return Err(Error::MixesRows("a statistic of the whole batch"));
+        }
+        if graph.output_shape(0)[0] != ROWS {
+            return Err(Error::Failed("its output does not have one row for each row of its input".into()));
+        }
+        Ok((Self { graph, layout }, theta))
+    }
+
+    /// The graph of (θ, rows) ↦ rows.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Where each of the module's trainable tensors lies in θ.
+    pub fn layout(&self) -> &[Parameter] {
+        &self.layout
+    }
+
+    /// Values in a row of the input.
+    pub fn input_width(&self) -> usize {
+        self.graph.inputs()[1][1]
+    }
+
+    /// Values in a row of the output.
+    pub fn output_width(&self) -> usize {
+        self.graph.output_shape(0)[1]
+    }
+
+    /// Writes θ into the module that was traced, on whatever device that is.
+    pub fn store<M: Module>(&self, theta: &[f32], module: &mut M) {
+        *module = parameters::with_values(module.clone(), &self.layout, theta);
+    }
+}

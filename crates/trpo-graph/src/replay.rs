@@ -1,0 +1,130 @@
+//! Runs a graph on a Burn backend, one operation at a time. Evaluation on a device and
+//! differentiation both go through this one interpreter.
+
+use burn::backend::tensor::{BoolTensor, FloatTensor};
+use burn::backend::{Backend, Slice, get_or_init_device_settings};
+use burn::tensor::{BoolDType, FloatDType, TensorData};
+
+use crate::shape::with_rows;
+use crate::{Binary, Bits, Graph, Node, Op, Reduction, Unary};
+
+impl Graph {
+    /// The outputs for `inputs` that have `rows` rows.
+    pub fn replay<B: Backend>(
+        &self,
+        inputs: Vec<FloatTensor<B>>,
+        rows: usize,
+        device: &B::Device,
+    ) -> Vec<FloatTensor<B>> {
+        let values = Vec::with_capacity(self.nodes().len());
+        let mut replay =
+            Replay::<B> { graph: self, inputs, rows, device, values, reads_left: self.use_counts() };
+        for node in self.nodes() {
+            // Most scalars are passed as numbers and never become tensors.
+            let value = (!matches!(node.op, Op::Scalar(_))).then(|| replay.compute(node));
+            replay.values.push(value);
+        }
+        self.outputs().iter().map(|&id| replay.read(id)).collect()
+    }
+}
+
+struct Replay<'a, B: Backend> {
+    graph: &'a Graph,
+    inputs: Vec<FloatTensor<B>>,
+    rows: usize,
+    device: &'a B::Device,
+    values: Vec<Option<FloatTensor<B>>>,
+    reads_left: Vec<usize>,
+}
+
+impl<B: Backend> Replay<'_, B> {
+    /// A node's value. Its last reader takes it, so that the backend can work in place.
+    fn read(&mut self, id: usize) -> FloatTensor<B> {
+        self.reads_left[id] -= 1;
+        let value = if self.reads_left[id] == 0 { self.values[id].take() } else { self.values[id].clone() };
+        value.unwrap_or_else(|| self.compute(&self.graph.nodes()[id]))
+    }
+
+    fn scalar(&self, id: usize) -> Option<f32> {
+        match self.graph.nodes()[id].op {
+            Op::Scalar(Bits(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn compute(&mut self, node: &Node) -> FloatTensor<B> {
+        let (x, shape) = (&node.operands, with_rows(&node.shape, self.rows));
+        match node.op {
+            Op::Input(index) => self.inputs[index].clone(),
+            Op::Scalar(Bits(value)) => {
+                B::float_full(shape.into(), value.into(), self.device, FloatDType::F32)
+            }
+            Op::Constant(ref values) => B::float_from_data(
+                TensorData::new(values.iter().map(|bits| bits.0).collect(), shape),
+                self.device,
+            ),
+            // Detached, because Burn would pass on the gradient times zero.
+            Op::Unary(Unary::Sign) => B::float_sign(B::float_detach(self.read(x[0]))),
+            Op::Unary(function) => function.replay::<B>(self.read(x[0])),
+            Op::Binary(function) => self.binary(function, x[0], x[1], &shape),
+            Op::Select => {
+                let [condition, then, otherwise] = [0, 1, 2].map(|i| self.expanded(x[i], &shape));
+                B::float_mask_where(
+                    otherwise,
+                    B::float_greater_elem(condition, 0.5.into(), self.truth()),
+                    then,
+                )
+            }
+            Op::Matmul => B::float_matmul(self.read(x[0]), self.read(x[1])),
+            Op::Reduce(Reduction::Sum, axis) => B::float_sum_dim(self.read(x[0]), axis),
+            Op::Reduce(Reduction::Max, axis) => B::float_max_dim(B::float_detach(self.read(x[0])), axis),
+            Op::Reshape => B::float_reshape(self.read(x[0]), shape.into()),
+            Op::Expand => self.expanded(x[0], &shape),
+            Op::Permute(ref axes) => B::float_permute(self.read(x[0]), axes),
+            Op::Slice { axis, start } => {
+                let mut slices: Vec<Slice> = shape.iter().map(|&length| (0..length).into()).collect();
+                slices[axis] = (start..start + shape[axis]).into();
+                B::float_slice(self.read(x[0]), &slices)
+            }
+            Op::Concat(axis) => B::float_cat(x.iter().map(|&id| self.read(id)).collect(), axis),
+        }
+    }
+
+    fn binary(&mut self, function: Binary, a: usize, b: usize, shape: &[usize]) -> FloatTensor<B> {
+        match (function, self.scalar(b)) {
+            (Binary::Add, Some(b)) => B::float_add_scalar(self.read(a), b.into()),
+            (Binary::Sub, Some(b)) => B::float_sub_scalar(self.read(a), b.into()),
+            (Binary::Mul, Some(b)) => B::float_mul_scalar(self.read(a), b.into()),
+            (Binary::Pow, Some(b)) => B::float_powf_scalar(self.read(a), b.into()),
+            (Binary::Add, _) => B::float_add(self.read(a), self.read(b)),
+            (Binary::Sub, _) => B::float_sub(self.read(a), self.read(b)),
+            (Binary::Mul, _) => B::float_mul(self.read(a), self.read(b)),
+            (Binary::Div, _) => B::float_div(self.read(a), self.read(b)),
+            (Binary::Pow, _) => B::float_powf(self.expanded(a, shape), self.expanded(b, shape)),
+            (Binary::Greater, _) => self.compare(B::float_greater, a, b, shape),
+            (Binary::GreaterEqual, _) => self.compare(B::float_greater_equal, a, b, shape),
+            (Binary::Equal, _) => self.compare(B::float_equal, a, b, shape),
+        }
+    }
+
+    fn compare(
+        &mut self,
+        comparison: fn(FloatTensor<B>, FloatTensor<B>, BoolDType) -> BoolTensor<B>,
+        a: usize,
+        b: usize,
+        shape: &[usize],
+    ) -> FloatTensor<B> {
+        let holds = comparison(self.expanded(a, shape), self.expanded(b, shape), self.truth());
+        B::bool_into_float(holds, FloatDType::F32)
+    }
+
+    fn expanded(&mut self, id: usize, shape: &[usize]) -> FloatTensor<B> {
+        let value = self.read(id);
+        let fits = with_rows(&self.graph.nodes()[id].shape, self.rows) == shape;
+        if fits { value } else { B::float_expand(value, shape.to_vec().into()) }
+    }
+
+    fn truth(&self) -> BoolDType {
+        get_or_init_device_settings::<B>(self.device).bool_dtype
+    }
+}

@@ -1,0 +1,40 @@
+use burn::tensor::Tensor;
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+
+/// ½ log 2π
+const HALF_LOG_TAU: f32 = 0.918_938_5;
+
+/// Σ −½((a − μ)/σ)² − log σ − ½ log 2π
+pub(super) fn log_prob(parameters: Tensor<2>, actions: Tensor<2>) -> Tensor<2> {
+    let (mean, log_std) = split(parameters);
+    let deviations = (actions - mean) * (-log_std.clone()).exp();
+    (deviations.square() * -0.5 - (log_std + HALF_LOG_TAU)).sum_dim(1)
+}
+
+/// Σ log(σ_q/σ_p) + ½(σ_p²/σ_q² − 1) + ½((μ_p − μ_q)/σ_q)²
+pub(super) fn kl(p: Tensor<2>, q: Tensor<2>) -> Tensor<2> {
+    let ((mean_p, log_std_p), (mean_q, log_std_q)) = (split(p), split(q));
+    let log_ratio = log_std_p - log_std_q.clone();
+    let spread = ((log_ratio.clone() * 2.0).exp() - 1.0) * 0.5 - log_ratio;
+    let shift = (mean_p - mean_q).square() * ((log_std_q * -2.0).exp() * 0.5);
+    (shift + spread).sum_dim(1)
+}
+
+/// Σ log σ + ½ log 2πe
+pub(super) fn entropy(parameters: Tensor<2>) -> Tensor<2> {
+    (split(parameters).1 + (HALF_LOG_TAU + 0.5)).sum_dim(1)
+}
+
+pub(super) fn sample(parameters: &[f32], rng: &mut impl Rng, action: &mut [f32]) {
+    let (means, log_stds) = parameters.split_at(action.len());
+    for ((value, mean), log_std) in action.iter_mut().zip(means).zip(log_stds) {
+        *value = mean + log_std.exp() * rng.sample::<f32, _>(StandardNormal);
+    }
+}
+
+/// μ and log σ.
+fn split(parameters: Tensor<2>) -> (Tensor<2>, Tensor<2>) {
+    let dimensions = parameters.dims()[1] / 2;
+    (parameters.clone().narrow(1, 0, dimensions), parameters.narrow(1, dimensions, dimensions))
+}

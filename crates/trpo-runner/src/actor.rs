@@ -1,0 +1,134 @@
+//! From raw observations to the actions that an environment takes.
+
+use std::sync::Arc;
+
+use trpo::{Family, InstructionSet, TracedModule};
+use trpo_cpu::Evaluator;
+use trpo_env::{Space, Stream};
+
+use crate::Error;
+use crate::normalizer::Normalizer;
+
+/// How an action is chosen from the policy's distribution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    /// At random, as in training.
+    Sample,
+    /// The most likely one.
+    MostLikely,
+}
+
+/// A policy ready to act, on the compiled CPU path. Each thread needs its own clone.
+#[derive(Clone)]
+pub struct Actor {
+    network: Evaluator,
+    family: Family,
+    observation_size: usize,
+    pub(crate) normalizer: Option<Arc<Normalizer>>,
+    space: Arc<Space>,
+    /// What the network last saw, normalised.
+    pub(crate) inputs: Vec<f32>,
+    parameters: Vec<f32>,
+    /// What was last drawn, before it was fitted to the action space. Likelihoods are of this.
+    pub(crate) samples: Vec<f32>,
+}
+
+/// The distribution that serves an action space.
+pub(crate) fn family_for(space: &Space) -> Family {
+    match *space {
+        Space::Discrete(choices) => Family::Categorical { choices },
+        Space::Box { .. } => Family::Gaussian { dimensions: space.size() },
+    }
+}
+
+impl Actor {
+    /// An actor for about `rows` observations at a time.
+    pub(crate) fn new(
+        network: &TracedModule,
+        theta: &[f32],
+        space: &Space,
+        rows: usize,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            network: Evaluator::compile(network.graph(), theta, rows, InstructionSet::default())?,
+            family: family_for(space),
+            observation_size: network.input_width(),
+            normalizer: None,
+            space: Arc::new(space.clone()),
+            inputs: Vec::new(),
+            parameters: Vec::new(),
+            samples: Vec::new(),
+        })
+    }
+
+    /// The most likely action for one raw observation, within the action space. A choice is its index.
+    pub fn act(&mut self, observation: &[f32]) -> Result<Vec<f32>, Error> {
+        if observation.len() != self.observation_size || !observation.iter().all(|x| x.is_finite()) {
+            let size = self.observation_size;
+            return Err(Error::Usage(format!(
+                "the observation must be {size} finite numbers, not {observation:?}"
+            )));
+        }
+        let mut action = vec![0.0; self.family.action_size()];
+        self.decide(observation, Choice::MostLikely, &mut [], &mut action);
+        Ok(action)
+    }
+
+    pub(crate) fn set_parameters(&mut self, theta: &[f32]) {
+        self.network.set_shared(theta);
+    }
+
+    /// Raw observations as the network would see them.
+    pub(crate) fn normalized(&self, observations: &[f32]) -> Vec<f32> {
+        let mut inputs = observations.to_vec();
+        self.normalizer.iter().for_each(|normalizer| normalizer.apply(&mut inputs));
+        inputs
+    }
+
+    /// Fills in an action for each row of observations. Sampling takes one stream for each row.
+    pub(crate) fn decide(
+        &mut self,
+        observations: &[f32],
+        choice: Choice,
+        streams: &mut [Stream],
+        actions: &mut [f32],
+    ) {
+        let (family, rows) = (self.family, observations.len() / self.observation_size);
+        observations.clone_into(&mut self.inputs);
+        if let Some(normalizer) = &self.normalizer {
+            normalizer.apply(&mut self.inputs);
+        }
+        self.parameters.resize(rows * family.parameter_size(), 0.0);
+        self.samples.resize(actions.len(), 0.0);
+        self.network.run(&self.inputs, &mut self.parameters);
+
+        let (parameter_size, action_size) = (family.parameter_size(), family.action_size());
+        for row in 0..rows {
+            let parameters = &self.parameters[row * parameter_size..][..parameter_size];
+            let sample = &mut self.samples[row * action_size..][..action_size];
+            match choice {
+                Choice::Sample => family.sample(parameters, &mut streams[row], sample),
+                Choice::MostLikely => family.mode(parameters, sample),
+            }
+            for (index, action) in actions[row * action_size..][..action_size].iter_mut().enumerate() {
+                *action = match &*self.space {
+                    Space::Discrete(_) => sample[index],
+                    Space::Box { low, high } => fit_to_bounds(sample[index], low[index], high[index]),
+                };
+            }
+        }
+    }
+}
+
+/// Maps the policy's range, where [−1, 1] is the usual size of an action, onto the bounds. So a task
+/// learns the same whatever its units.
+fn fit_to_bounds(sample: f32, low: f32, high: f32) -> f32 {
+    // Environments often write "no bound" as the largest float.
+    let action = match (low > f32::MIN, high < f32::MAX) {
+        (true, true) => low.midpoint(high) + sample * high.midpoint(-low),
+        (true, false) => sample + (low + 1.0).max(0.0),
+        (false, true) => sample + (high - 1.0).min(0.0),
+        (false, false) => sample,
+    };
+    action.clamp(low, high)
+}

@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use trpo_runner::{Error, Metrics, Observer, Trainer};
+
+use crate::say;
+
+/// A progress bar on a terminal; elsewhere, a line for each tenth of the run.
+pub struct Progress {
+    bar: ProgressBar,
+    total: u64,
+    tenths_told: u64,
+}
+
+impl Progress {
+    pub fn new(total: u64) -> Self {
+        let bar = ProgressBar::new(total);
+        if let Ok(style) = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}") {
+            bar.set_style(style);
+        }
+        Self { bar, total, tenths_told: 0 }
+    }
+}
+
+impl Observer for Progress {
+    fn iteration(&mut self, trainer: &Trainer, metrics: &Metrics) -> Result<(), Error> {
+        let (steps, speed) = (metrics.steps.min(self.total), metrics.steps as f64 / metrics.seconds);
+        let left = HumanDuration(
+            Duration::try_from_secs_f64((self.total - steps) as f64 / speed).unwrap_or_default(),
+        );
+        let score = trainer.summary().training_return().map_or("-".to_owned(), |score| format!("{score:.1}"));
+        let message =
+            format!("return {score:>7}  KL {:.4}  {speed:>7.0} steps/s  {left:#} left", metrics.step.kl);
+        let tenths = (10.0 * steps as f64 / self.total as f64) as u64;
+        if self.bar.is_hidden() && tenths > self.tenths_told {
+            self.tenths_told = tenths;
+            say(format_args!("{:>3}%  {message}", 10 * tenths));
+        }
+        self.bar.set_message(message);
+        self.bar.set_position(steps);
+        Ok(())
+    }
+
+    fn finish(&mut self, _trainer: &Trainer) -> Result<(), Error> {
+        self.bar.abandon();
+        Ok(())
+    }
+}

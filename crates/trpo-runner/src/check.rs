@@ -1,0 +1,129 @@
+//! Verifies this machine's devices against the definition of the Fisher product and each other.
+
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use serde::Serialize;
+use trpo::{Batch, CompiledPolicy, Engine, Experience, Fisher, InstructionSet, TracedModule, Vector, gae};
+use trpo_env::{Factory, Stream};
+
+use crate::trained_policy::blank_module;
+use crate::{Device, Error, Settings, TrainedPolicy, Trainer};
+
+/// Iterations trained first, since an untrained policy's tiny last layer would hide faults.
+const WARM_UP_ITERATIONS: usize = 3;
+
+/// One device's errors, each relative, and the worst over the policy's tensors.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DeviceCheck {
+    /// The device.
+    pub device: Device,
+    /// On the compiled path, which vector instructions.
+    pub instructions: Option<&'static str>,
+    /// The factored Fisher product against the literal one.
+    pub product_error: f64,
+    /// The whole step against ndarray's.
+    pub step_error: f64,
+    /// Whether both errors are within their limits.
+    pub passed: bool,
+}
+
+impl DeviceCheck {
+    /// The largest `product_error` that passes.
+    pub const PRODUCT_LIMIT: f64 = 1e-4;
+    /// The largest `step_error` that passes.
+    pub const STEP_LIMIT: f64 = 1e-2;
+}
+
+/// Checks each device, the compiled path with every instruction set, on a real batch.
+pub fn check(
+    environment: &Factory,
+    settings: &Settings,
+    devices: &[Device],
+) -> Result<Vec<DeviceCheck>, Error> {
+    let mut engines = Vec::new();
+    for &device in devices {
+        match device.engine()? {
+            Engine::Cpu(_) => {
+                engines.extend(
+                    InstructionSet::available()
+                        .iter()
+                        .map(|&set| (device, Some(set.name()), Engine::Cpu(set))),
+                );
+            }
+            engine => engines.push((device, None, engine)),
+        }
+    }
+    let rows = settings.rollout.envs.saturating_mul(settings.rollout.steps);
+    let steps = (rows as u64).saturating_mul(WARM_UP_ITERATIONS as u64).min(settings.steps);
+    let mut trainer =
+        Trainer::new(environment, Settings { steps, device: Some(Device::Cpu), ..settings.clone() })?;
+    trainer.train(&mut [])?;
+    let (policy, (experience, _)) = (trainer.policy()?, trainer.collect()?);
+    let advantages = discounted_returns(&experience, settings.gamma);
+    let batch = Batch {
+        observations: &experience.observations,
+        actions: &experience.actions,
+        advantages: &advantages,
+    };
+
+    trainer.install(|| {
+        let (_, reference) = measure(&Engine::ndarray(), &policy, &batch, settings)?;
+        let check = |(device, instructions, engine)| {
+            let (product_error, step) = measure(&engine, &policy, &batch, settings)?;
+            let step_error = worst_error(&policy.network, &reference, &step);
+            let passed = product_error <= DeviceCheck::PRODUCT_LIMIT && step_error <= DeviceCheck::STEP_LIMIT;
+            Ok(DeviceCheck { device, instructions, product_error, step_error, passed })
+        };
+        engines.into_iter().map(check).collect()
+    })
+}
+
+/// The product's error on this engine, and the change that a step makes to θ.
+fn measure(
+    engine: &Engine,
+    trained: &TrainedPolicy,
+    batch: &Batch,
+    settings: &Settings,
+) -> Result<(f64, Vec<f32>), Error> {
+    let module = blank_module(&trained.architecture, &trained.spec);
+    let mut policy = CompiledPolicy::new(engine, &module, trained.spec.observation.size())?;
+    policy.set_parameters(&trained.theta.clone().into())?;
+    let mut rng = Stream::seed_from_u64(settings.seed);
+    let v = Vector::from(trained.theta.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>());
+    let fisher = Fisher::new(&policy, batch.observations, 0.0)?;
+    let error =
+        worst_error(&trained.network, &fisher.literal_product(&v)?.to_vec()?, &fisher.product(&v)?.to_vec()?);
+
+    trpo::step(&mut policy, batch, &settings.update.step, &mut rng)?;
+    Ok((
+        error,
+        policy.parameters().to_vec()?.iter().zip(&trained.theta).map(|(new, old)| new - old).collect(),
+    ))
+}
+
+fn discounted_returns(experience: &Experience, gamma: f64) -> Vec<f32> {
+    let mut rewards = &experience.rewards[..];
+    let returns = experience.trajectories.iter().flat_map(|trajectory| {
+        let rewards = rewards.split_off(..trajectory.steps).unwrap_or_default();
+        gae(rewards, &vec![0.0; rewards.len()], 0.0, gamma, 1.0)
+    });
+    returns.collect()
+}
+
+fn worst_error(network: &TracedModule, expected: &[f32], found: &[f32]) -> f64 {
+    let norm =
+        |values: &mut dyn Iterator<Item = f32>| values.map(|x| f64::from(x).powi(2)).sum::<f64>().sqrt();
+    // A tensor whose true value is next to nothing holds only rounding.
+    let least = 1e-3 * norm(&mut expected.iter().copied()) + f64::MIN_POSITIVE;
+    let errors = network.layout().iter().map(|parameter| {
+        let range = parameter.range.clone();
+        let error = norm(&mut range.clone().map(|i| expected[i] - found[i]));
+        if error.is_nan() {
+            f64::INFINITY
+        } else {
+            error / norm(&mut expected[range].iter().copied()).max(least)
+        }
+    });
+    errors.fold(0.0, f64::max)
+}

@@ -1,0 +1,52 @@
+use std::path::{Path, PathBuf};
+
+/// Why a run could not start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A name, a setting or a path that was asked for is wrong. No work has been done.
+    #[error("{0}")]
+    Usage(String),
+    /// The environment failed, or gave a value that is not finite.
+    #[error("{name} (copy {copy}) failed at its step {step}: {cause}")]
+    Environment {
+        /// The environment's name.
+        name: String,
+        /// Which of the copies side by side, or which range of them.
+        copy: String,
+        /// How many steps that copy had been asked to take.
+        step: u64,
+        /// What went wrong.
+        cause: trpo_env::Error,
+    },
+    /// The update failed.
+    #[error(transparent)]
+    Update(#[from] trpo::Error),
+    /// A file could not be read or written, or does not hold what it should.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// The system would not start the threads.
+    #[error("cannot start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Error {
+    /// For `map_err`: says which file a failure is about.
+    pub(crate) fn in_file<E>(path: &Path) -> impl FnOnce(E) -> Self
+    where
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
+        move |cause| Self::File { path: path.to_owned(), cause: cause.into() }
+    }
+}
+
+impl From<trpo::ModuleError> for Error {
+    fn from(error: trpo::ModuleError) -> Self {
+        Self::Update(error.into())
+    }
+}

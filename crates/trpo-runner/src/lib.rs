@@ -1,0 +1,39 @@
+//! Rollouts, the training loop and run folders: the `trpo` command as a library.
+//!
+//! ```
+//! use trpo_runner::{Choice, Settings, Trainer, evaluate};
+//!
+//! let settings = Settings { steps: 20_000, device: Some(trpo_runner::Device::Cpu), ..Settings::default() };
+//! let environment = settings.env.built_in()?;
+//! let mut trainer = Trainer::new(&environment, settings)?;
+//! trainer.train(&mut [])?;
+//! let score = evaluate(&trainer.policy()?, &environment, 10, 0, Choice::MostLikely)?;
+//! assert!(score.mean_return > 100.0);
+//! # Ok::<(), trpo_runner::Error>(())
+//! ```
+
+mod actor;
+mod check;
+mod device;
+mod error;
+mod evaluate;
+mod memory;
+mod metrics;
+mod normalizer;
+mod policy_file;
+mod rollout;
+mod run_folder;
+pub mod settings;
+mod trained_policy;
+mod trainer;
+
+pub use actor::{Actor, Choice};
+pub use check::{DeviceCheck, check};
+pub use device::Device;
+pub use error::Error;
+pub use evaluate::{Evaluation, evaluate};
+pub use metrics::{Episode, Metrics, Summary};
+pub use run_folder::RunFolder;
+pub use settings::Settings;
+pub use trained_policy::TrainedPolicy;
+pub use trainer::{Observer, Trainer};

@@ -1,0 +1,89 @@
+//! What a run reports about itself.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+use trpo::StepReport;
+
+/// A finished training episode: a line of `episodes.csv`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Episode {
+    /// The run's step count when it ended.
+    pub step: u64,
+    /// Its return: the sum of its raw rewards.
+    pub total_reward: f64,
+    /// Its number of steps.
+    pub length: usize,
+}
+
+/// One iteration: a line of `metrics.jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// Its number, from 1.
+    pub iteration: u64,
+    /// Environment steps so far.
+    pub steps: u64,
+    /// Time in the training loop so far.
+    pub seconds: f64,
+    /// The mean return of the episodes that ended in it, if any did.
+    #[serde(rename = "return")]
+    pub mean_return: Option<f64>,
+    /// The episodes that ended in it.
+    #[serde(skip)]
+    pub episodes: Vec<Episode>,
+    /// Whether the policy changed.
+    pub accepted: bool,
+    /// The policy's step.
+    #[serde(flatten)]
+    pub step: StepReport,
+    /// The share of the returns' variance that the critic explained before its fit.
+    pub explained_variance: Option<f64>,
+    /// Steps of Adam in the critic's fit.
+    pub critic_steps: usize,
+    /// The KL by which new observation statistics moved the policy, before the rollout.
+    pub normalizer_kl: f64,
+    /// Time spent gathering experience.
+    pub rollout_seconds: f64,
+    /// Time spent on the policy's step and the critic's fit.
+    pub update_seconds: f64,
+}
+
+/// A run so far.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Iterations done.
+    pub iterations: u64,
+    /// Environment steps taken.
+    pub steps: u64,
+    /// Time in the training loop.
+    pub seconds: f64,
+    /// Fisher-vector products taken.
+    pub fisher_products: u64,
+    /// Steps of Adam taken for the critic.
+    pub critic_steps: u64,
+    /// The sum of returns and the number of episodes in each of the last iterations.
+    recent: VecDeque<(f64, usize)>,
+}
+
+impl Summary {
+    /// The mean return of the episodes that ended in the last five iterations, if any did.
+    pub fn training_return(&self) -> Option<f64> {
+        let (total, count) = self.recent.iter().fold((0.0, 0), |sum, item| (sum.0 + item.0, sum.1 + item.1));
+        (count > 0).then(|| total / count as f64)
+    }
+
+    pub(crate) fn record(&mut self, metrics: &Metrics) {
+        (self.iterations, self.steps, self.seconds) = (metrics.iteration, metrics.steps, metrics.seconds);
+        self.fisher_products += metrics.step.fisher_products as u64;
+        self.critic_steps += metrics.critic_steps as u64;
+        self.recent.push_front((total_return(&metrics.episodes), metrics.episodes.len()));
+        self.recent.truncate(5);
+    }
+}
+
+pub(crate) fn total_return(episodes: &[Episode]) -> f64 {
+    episodes.iter().map(|episode| episode.total_reward).sum()
+}

@@ -1,0 +1,92 @@
+//! Running statistics of observations and of returns.
+
+/// The count, means and variances of all rows seen so far.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Moments {
+    count: f64,
+    means: Vec<f64>,
+    variances: Vec<f64>,
+}
+
+impl Moments {
+    pub(crate) fn new(width: usize) -> Self {
+        Self { count: 0.0, means: vec![0.0; width], variances: vec![0.0; width] }
+    }
+
+    /// Adds rows, by the pairwise update of Chan, Golub and LeVeque.
+    pub(crate) fn absorb(&mut self, rows: &[f32]) {
+        let width = self.means.len();
+        let added = (rows.len() / width) as f64;
+        let average = |term: &dyn Fn(usize, f64) -> f64| {
+            let mut sums = vec![0.0; width];
+            for row in rows.chunks(width) {
+                (0..width).for_each(|feature| sums[feature] += term(feature, row[feature].into()));
+            }
+            sums.into_iter().map(|sum| sum / added).collect::<Vec<_>>()
+        };
+        let means = average(&|_, x| x);
+        let variances = average(&|feature, x| (x - means[feature]).powi(2));
+        self.count += added;
+        let share = added / self.count;
+        for feature in 0..width {
+            let shift = means[feature] - self.means[feature];
+            self.means[feature] += share * shift;
+            let within = (1.0 - share) * self.variances[feature] + share * variances[feature];
+            self.variances[feature] = within + share * (1.0 - share) * shift * shift;
+        }
+    }
+
+    /// What standardises observations like those seen.
+    pub(crate) fn normalizer(&self) -> Normalizer {
+        // A feature that has not changed by more than its rounding is only shifted.
+        let scale = |(mean, variance): (&f64, &f64)| match variance.sqrt() {
+            deviation if deviation > 1e-30 + 1e-7 * mean.abs() => deviation.recip() as f32,
+            _ => mean.abs().max(1.0).recip() as f32,
+        };
+        let means = self.means.iter().map(|&mean| mean as f32).collect();
+        Normalizer { means, scales: self.means.iter().zip(&self.variances).map(scale).collect() }
+    }
+
+    /// What scales rewards so that returns like those seen vary by one, and are at most about ten.
+    pub(crate) fn reward_scale(&self) -> f32 {
+        let size = self.variances[0].sqrt().max(0.1 * self.means[0].abs());
+        if size > 1e-30 { size.recip() as f32 } else { 1.0 }
+    }
+}
+
+/// (x − mean) · scale for each feature, clipped so that no surprise can move the policy far.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Normalizer {
+    pub(crate) means: Vec<f32>,
+    pub(crate) scales: Vec<f32>,
+}
+
+impl Normalizer {
+    const CLIP: f32 = 10.0;
+
+    pub(crate) fn apply(&self, rows: &mut [f32]) {
+        for row in rows.chunks_mut(self.means.len()) {
+            for ((x, mean), scale) in row.iter_mut().zip(&self.means).zip(&self.scales) {
+                *x = ((*x - mean) * scale).clamp(-Self::CLIP, Self::CLIP);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_merge_to_the_moments_of_all_rows() {
+        let mut moments = Moments::new(2);
+        moments.absorb(&[1.0, 1e6]);
+        moments.absorb(&[2.0, 1e6, 3.0, 1e6, 6.0, 1e6]);
+        assert_eq!(moments.means, [3.0, 1e6]);
+        assert!((moments.variances[0] - 3.5).abs() < 1e-12 && moments.variances[1] == 0.0);
+
+        let mut rows = [3.0 + 3.5_f32.sqrt(), 1e6, -1e9, 1.5e6];
+        moments.normalizer().apply(&mut rows);
+        assert!(rows.iter().zip([1.0, 0.0, -10.0, 0.5]).all(|(a, b)| (a - b).abs() < 1e-6), "{rows:?}");
+    }
+}

@@ -1,0 +1,221 @@
+//! One typed structure gives the TOML file, `--set`, and the reference page.
+
+mod count;
+mod schema;
+mod sources;
+mod suggest;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use trpo::{FitSettings, MlpConfig, StepSettings};
+use trpo_env::{Arguments, Factory, TASKS, Task};
+
+use crate::{Device, Error};
+pub use count::parse_count;
+pub use schema::reference;
+pub use sources::Sources;
+
+/// The version of a run folder's format: of `config.toml`, `metrics.jsonl` and `episodes.csv`.
+const FORMAT_VERSION: i64 = 1;
+
+/// Everything that decides what a run does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    /// Environment steps to train for, rounded up to whole iterations.
+    pub steps: u64,
+    /// Decides the initial weights and every random draw.
+    pub seed: u64,
+    /// Where updates are computed. If unset: `wgpu` in a build with that feature on a machine with
+    /// an adapter, otherwise `cpu`.
+    pub device: Option<Device>,
+    /// Threads to use, or 0 for one on each core. Results do not depend on it.
+    pub threads: usize,
+    /// γ: how much a reward counts for each step that it lies ahead.
+    pub gamma: f64,
+    /// λ of generalised advantage estimation: 0 trusts the critic, 1 the rewards.
+    pub gae_lambda: f64,
+    /// The environment.
+    pub env: EnvSettings,
+    /// How experience is gathered.
+    pub rollout: RolloutSettings,
+    /// The policy's network.
+    pub policy: MlpConfig,
+    /// The value network and its fit.
+    pub critic: CriticSettings,
+    /// The policy's update.
+    pub update: MethodSettings,
+}
+
+/// Which environment, with its arguments under Gymnasium's names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EnvSettings {
+    /// The environment's id, as `trpo envs` lists them.
+    pub id: String,
+    /// Steps after which an episode is cut short. If unset, the environment's own limit.
+    pub max_episode_steps: Option<usize>,
+    /// The environment's own arguments.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub arguments: Arguments,
+}
+
+/// How experience is gathered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RolloutSettings {
+    /// Environments side by side.
+    pub envs: usize,
+    /// Steps of each environment in an iteration.
+    pub steps: usize,
+    /// Whether observations and rewards are scaled by running statistics.
+    pub normalize: bool,
+    /// How states and actions are sampled.
+    pub sampling: Sampling,
+}
+
+/// How states and actions are sampled. Single path follows the policy, one action in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Sampling {
+    #[default]
+    SinglePath,
+}
+
+/// The value network and its fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CriticSettings {
+    /// Its architecture.
+    #[serde(flatten)]
+    pub network: MlpConfig,
+    /// Its fit.
+    #[serde(flatten)]
+    pub fit: FitSettings,
+}
+
+/// The policy's update.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MethodSettings {
+    /// The rule that updates the policy.
+    pub method: Method,
+    /// Which statistic of KL over the states is held within δ.
+    pub kl: KlStatistic,
+    /// The step.
+    #[serde(flatten)]
+    pub step: StepSettings,
+}
+
+/// A rule that updates the policy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Method {
+    #[default]
+    Trpo,
+}
+
+/// A statistic of KL over the states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum KlStatistic {
+    #[default]
+    Mean,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let trpo::UpdateSettings { gamma, gae_lambda, .. } = trpo::UpdateSettings::default();
+        Self {
+            steps: 100_000,
+            seed: 0,
+            device: None,
+            threads: 0,
+            gamma,
+            gae_lambda,
+            env: EnvSettings {
+                id: "CartPole-v1".into(),
+                max_episode_steps: None,
+                arguments: Arguments::new(),
+            },
+            rollout: RolloutSettings { envs: 2, steps: 1024, normalize: true, sampling: Sampling::default() },
+            policy: MlpConfig::default(),
+            critic: CriticSettings::default(),
+            update: MethodSettings::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// Names the first setting that is out of range.
+    pub fn validate(&self) -> Result<(), Error> {
+        const TOML_MAX: u64 = i64::MAX as u64;
+        within("steps", self.steps, 1, TOML_MAX)?;
+        within("seed", self.seed, 0, TOML_MAX)?;
+        within("threads", self.threads as u64, 0, 1024)?;
+        within("env.max_episode_steps", self.env.max_episode_steps.unwrap_or(1) as u64, 1, TOML_MAX)?;
+        within("rollout.envs", self.rollout.envs as u64, 1, TOML_MAX)?;
+        within("rollout.steps", self.rollout.steps as u64, 1, TOML_MAX)?;
+        validate_network("policy", &self.policy)?;
+        validate_network("critic", &self.critic.network)?;
+        let in_section = |section: &'static str| {
+            move |error| match error {
+                trpo::Error::Setting { name, expected, found } => {
+                    Error::Usage(format!("`{section}{name}` must be {expected}, not {found}"))
+                }
+                other => other.into(),
+            }
+        };
+        self.update.step.validate().map_err(in_section("update."))?;
+        self.critic.fit.validate().map_err(in_section("critic."))?;
+        self.algorithm().validate().map_err(in_section(""))
+    }
+
+    /// The settings as the text of a `config.toml`.
+    pub fn to_toml(&self) -> Result<String, Error> {
+        let text = toml::to_string(self).map_err(|error| Error::Usage(error.to_string()))?;
+        Ok(format!("format_version = {FORMAT_VERSION}\n{text}"))
+    }
+
+    pub(crate) fn algorithm(&self) -> trpo::UpdateSettings {
+        let (step, fit) = (self.update.step.clone(), self.critic.fit.clone());
+        trpo::UpdateSettings { gamma: self.gamma, gae_lambda: self.gae_lambda, step, fit }
+    }
+}
+
+impl EnvSettings {
+    /// The built-in environment that these settings name.
+    pub fn built_in(&self) -> Result<Factory, Error> {
+        find_task(&self.id)?.factory(&self.arguments).map_err(|error| Error::Usage(error.to_string()))
+    }
+}
+
+fn find_task(name: &str) -> Result<&'static Task, Error> {
+    Task::find(name).ok_or_else(|| {
+        let nearest = suggest::nearest(name, TASKS.iter().map(|task| task.id));
+        Error::Usage(format!(
+            "there is no environment `{name}`; the nearest is `{nearest}`, and `trpo envs` lists all"
+        ))
+    })
+}
+
+pub(crate) fn validate_network(section: &str, network: &MlpConfig) -> Result<(), Error> {
+    let key = format!("{section}.hidden");
+    if network.hidden.len() > 64 {
+        return Err(Error::Usage(format!(
+            "`{key}` may have at most 64 layers, not {}",
+            network.hidden.len()
+        )));
+    }
+    network.hidden.iter().try_for_each(|&width| within(&key, width as u64, 1, 16_384))
+}
+
+fn within(key: &str, value: u64, least: u64, most: u64) -> Result<(), Error> {
+    match value {
+        _ if value < least => Err(Error::Usage(format!("`{key}` must be at least {least}, not {value}"))),
+        _ if value > most => Err(Error::Usage(format!("`{key}` must be at most {most}, not {value}"))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,150 @@
+//! The list of keys, read from the [`Settings`] structure, and what each key accepts.
+
+use std::fmt::Write;
+
+use schemars::generate::SchemaSettings;
+use serde_json::Value as Json;
+use toml::Value;
+use trpo_env::{Argument, TASKS, Task};
+
+use super::count::{parse_count, whole};
+use super::{Settings, suggest};
+
+pub(super) struct Key {
+    /// With its section: `update.kl_limit`.
+    pub(super) name: String,
+    kind: Kind,
+    default: Json,
+    description: String,
+}
+
+enum Kind {
+    Flag,
+    Count,
+    Counts,
+    Number,
+    Text,
+    OneOf(Vec<String>),
+}
+
+/// Every key that a run of this task takes.
+pub(super) fn keys(task: &Task) -> Vec<Key> {
+    common_keys().into_iter().chain(task_keys(task)).collect()
+}
+
+/// The table of all settings, in Markdown.
+pub fn reference() -> String {
+    let mut table = String::from("| Key | Takes | Default | Meaning |\n|---|---|---|---|\n");
+    for Key { name, kind, default, description } in
+        common_keys().into_iter().chain(TASKS.iter().flat_map(task_keys))
+    {
+        let default = if default.is_null() { "unset".to_owned() } else { format!("`{default}`") };
+        let _ = writeln!(table, "| `{name}` | {kind} | {default} | {description} |");
+    }
+    table
+}
+
+fn common_keys() -> Vec<Key> {
+    let generator =
+        SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut keys = Vec::new();
+    let defaults = serde_json::to_value(Settings::default()).unwrap_or_default();
+    collect("", generator.into_root_schema_for::<Settings>().as_value(), &defaults, &mut keys);
+    keys
+}
+
+fn collect(prefix: &str, section: &Json, defaults: &Json, keys: &mut Vec<Key>) {
+    for (name, schema) in section["properties"].as_object().into_iter().flatten() {
+        // An optional value lists its type before "null".
+        let kind = match (schema["enum"].as_array(), schema["type"].as_str().or(schema["type"][0].as_str())) {
+            (Some(names), _) => {
+                Kind::OneOf(names.iter().filter_map(Json::as_str).map(String::from).collect())
+            }
+            (_, Some("object")) => {
+                collect(&format!("{prefix}{name}."), schema, &defaults[name], keys);
+                continue;
+            }
+            (_, Some("boolean")) => Kind::Flag,
+            (_, Some("integer")) => Kind::Count,
+            (_, Some("array")) => Kind::Counts,
+            (_, Some("number")) => Kind::Number,
+            _ => Kind::Text,
+        };
+        let description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+        keys.push(Key {
+            name: format!("{prefix}{name}"),
+            kind,
+            default: defaults[name].clone(),
+            description,
+        });
+    }
+}
+
+fn task_keys(task: &Task) -> impl Iterator<Item = Key> {
+    task.defaults.iter().map(|&(name, default)| {
+        let (kind, default) = match default {
+            Argument::Flag(flag) => (Kind::Flag, flag.into()),
+            Argument::Number(number) => (Kind::Number, number.into()),
+        };
+        Key {
+            name: format!("env.{name}"),
+            kind,
+            default,
+            description: format!("{} only, as in Gymnasium.", task.id),
+        }
+    })
+}
+
+impl Key {
+    /// The value in the type that this key has, or what is wrong with it.
+    pub(super) fn accept(&self, value: &Value) -> Result<Value, String> {
+        self.kind.convert(value).ok_or_else(|| {
+            let hint = match (&self.kind, value.as_str()) {
+                (Kind::OneOf(names), Some(typed)) if names.len() > 1 => {
+                    format!(
+                        "; the nearest is `{}`",
+                        suggest::nearest(typed, names.iter().map(String::as_str))
+                    )
+                }
+                _ => String::new(),
+            };
+            format!("`{}` takes {}, not {value}{hint}", self.name, self.kind)
+        })
+    }
+}
+
+impl Kind {
+    fn convert(&self, value: &Value) -> Option<Value> {
+        let count = |count: u64| i64::try_from(count).ok().map(Value::Integer);
+        match (self, value) {
+            (Self::Flag, Value::Boolean(_)) | (Self::Text, Value::String(_)) => Some(value.clone()),
+            (Self::Flag, Value::String(text)) => text.to_lowercase().parse().ok().map(Value::Boolean),
+            (Self::Count, Value::Integer(0..)) => Some(value.clone()),
+            (Self::Count, Value::Float(number)) => count(whole(*number)?),
+            (Self::Count, Value::String(text)) => count(parse_count(text)?),
+            (Self::Counts, Value::Array(items)) => {
+                items.iter().map(|item| Self::Count.convert(item)).collect::<Option<_>>().map(Value::Array)
+            }
+            (Self::Number, Value::Float(number)) if number.is_finite() => Some(value.clone()),
+            (Self::Number, Value::Integer(number)) => Some(Value::Float(*number as f64)),
+            (Self::Number, Value::String(text)) => self.convert(&Value::Float(text.parse().ok()?)),
+            (Self::OneOf(names), Value::String(text)) => {
+                names.iter().find(|name| name.eq_ignore_ascii_case(text)).cloned().map(Value::String)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Flag => write!(f, "`true` or `false`"),
+            Self::Count => write!(f, "a count"),
+            Self::Counts => write!(f, "a list of counts, such as `[64,64]`"),
+            Self::Number => write!(f, "a number"),
+            Self::Text => write!(f, "a name"),
+            Self::OneOf(names) => write!(f, "`{}`", names.join("` or `")),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/// Generalised advantage estimates for one trajectory (Schulman et al., 2016):
+///
+/// ```text
+/// δₜ = rₜ + γ V(sₜ₊₁) − V(sₜ)        Aₜ = δₜ + γλ Aₜ₊₁
+/// ```
+///
+/// `last_value` is V of the state after the last step: zero if the episode terminated there, and
+/// the critic's estimate if it was only cut short, by a time limit or by the end of the batch.
+///
+/// # Panics
+///
+/// If there is not one value for each reward.
+pub fn gae(rewards: &[f32], values: &[f32], last_value: f32, gamma: f64, lambda: f64) -> Vec<f32> {
+    assert_eq!(rewards.len(), values.len(), "one value for each reward");
+    let mut advantages = vec![0.0; rewards.len()];
+    let (mut advantage, mut next_value) = (0.0, f64::from(last_value));
+    for t in (0..rewards.len()).rev() {
+        let surprise = f64::from(rewards[t]) + gamma * next_value - f64::from(values[t]);
+        advantage = surprise + gamma * lambda * advantage;
+        (advantages[t], next_value) = (advantage as f32, values[t].into());
+    }
+    advantages
+}
+
+/// (A − mean) / deviation, or zeros if all are equal.
+pub fn standardize(advantages: &[f32]) -> Vec<f32> {
+    let (mean, variance) = moments(advantages);
+    let scale = if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
+    advantages.iter().map(|&a| ((f64::from(a) - mean) * scale) as f32).collect()
+}
+
+/// Mean and variance.
+pub(crate) fn moments(values: &[f32]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values.iter().map(|&x| f64::from(x)).sum::<f64>() / count;
+    (mean, values.iter().map(|&x| (f64::from(x) - mean).powi(2)).sum::<f64>() / count)
+}

@@ -1,0 +1,111 @@
+use std::ops::{Add, Div, Mul, Neg};
+
+use burn::tensor::{Device, Tensor};
+
+use super::Vector;
+use crate::Error;
+
+/// A number on the host, or one that is still on the device that computed it.
+#[derive(Clone, Debug)]
+pub struct Scalar(Storage);
+
+#[derive(Clone, Debug)]
+enum Storage {
+    Host(f64),
+    Device(Box<Tensor<1>>),
+}
+
+impl From<f64> for Scalar {
+    fn from(value: f64) -> Self {
+        Self(Storage::Host(value))
+    }
+}
+
+impl Scalar {
+    /// The number, waiting for the device if need be.
+    pub fn read(&self) -> Result<f64, Error> {
+        match &self.0 {
+            Storage::Host(value) => Ok(*value),
+            Storage::Device(tensor) => Vector::from(Tensor::clone(tensor)).number(),
+        }
+    }
+
+    /// The number, if it can be had without waiting.
+    pub(crate) fn known(&self) -> Option<f64> {
+        match self.0 {
+            Storage::Host(value) => Some(value),
+            Storage::Device(_) => None,
+        }
+    }
+
+    /// One if self > other, otherwise (NaN included) zero.
+    pub(crate) fn exceeds(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| f64::from(a > b), |a, b| a.greater(b).float())
+    }
+
+    /// Zero where `condition` is zero, even in place of NaN.
+    pub(crate) fn only_if(&self, condition: &Self) -> Self {
+        self.combine(
+            condition,
+            |x, c| if c == 0.0 { 0.0 } else { x },
+            |x, c| x.mask_fill(c.equal_elem(0.0), 0.0),
+        )
+    }
+
+    pub(super) fn on_device(tensor: Tensor<1>) -> Self {
+        Self(Storage::Device(Box::new(tensor)))
+    }
+
+    pub(super) fn on(&self, device: &Device) -> Tensor<1> {
+        match &self.0 {
+            Storage::Host(value) => Tensor::full([1], *value, device),
+            Storage::Device(tensor) => Tensor::clone(tensor),
+        }
+    }
+
+    pub(super) fn device(&self) -> Option<Device> {
+        match &self.0 {
+            Storage::Host(_) => None,
+            Storage::Device(tensor) => Some(tensor.device()),
+        }
+    }
+
+    fn combine(
+        &self,
+        other: &Self,
+        host: fn(f64, f64) -> f64,
+        device: fn(Tensor<1>, Tensor<1>) -> Tensor<1>,
+    ) -> Self {
+        match (&self.0, &other.0) {
+            (Storage::Host(a), Storage::Host(b)) => host(*a, *b).into(),
+            (Storage::Device(tensor), _) | (_, Storage::Device(tensor)) => {
+                Self::on_device(device(self.on(&tensor.device()), other.on(&tensor.device())))
+            }
+        }
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl $operator for &Scalar {
+            type Output = Scalar;
+
+            fn $method(self, other: Self) -> Scalar {
+                self.combine(other, $operator::$method, $operator::$method)
+            }
+        }
+    )*};
+}
+
+operators!(Add::add, Mul::mul, Div::div);
+
+impl Neg for Scalar {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        match self.0 {
+            Storage::Host(value) => (-value).into(),
+            Storage::Device(tensor) => Self::on_device(-*tensor),
+        }
+    }
+}

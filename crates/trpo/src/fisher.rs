@@ -1,0 +1,121 @@
+//! Fisher-vector products by double backprop. F is the Hessian of the mean KL(old ‖ new) at
+//! θ = θ_old, and is never formed.
+
+use trpo_graph::shape::width;
+use trpo_graph::{Builder, Graph, Id, ROWS};
+
+use crate::engine::{Program, Rows};
+use crate::policy::PolicyGraphs;
+use crate::{CompiledPolicy, Engine, Error, Vector};
+
+/// Activations are kept from one product to the next up to this size, and computed anew beyond it.
+const KEPT_BYTES: usize = 1 << 30;
+
+/// v ↦ (F + damping · I) v, for a policy's present parameters and some observations.
+pub struct Fisher<'a> {
+    policy: &'a CompiledPolicy,
+    program: &'a Program,
+    /// The observations, then whatever is kept.
+    inputs: Vec<Rows>,
+    rows: usize,
+    damping: f64,
+}
+
+impl<'a> Fisher<'a> {
+    /// Does all the work that is the same for every v. The observations are row after row.
+    pub fn new(policy: &'a CompiledPolicy, observations: &[f32], damping: f64) -> Result<Self, Error> {
+        let rows = observations.len().div_ceil(policy.network().input_width());
+        Self::on_rows(policy, policy.observations(observations, rows)?, rows, damping)
+    }
+
+    pub(crate) fn on_rows(
+        policy: &'a CompiledPolicy,
+        observations: Rows,
+        rows: usize,
+        damping: f64,
+    ) -> Result<Self, Error> {
+        let programs = &policy.fisher;
+        let (mut program, mut inputs) = (&programs.whole, vec![observations]);
+        if rows * programs.kept_width * size_of::<f32>() <= KEPT_BYTES {
+            // This part ignores v, so any vector of the right size stands in for it.
+            let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &[&inputs[0]])?;
+            inputs.extend(kept);
+            program = &programs.each;
+        }
+        Ok(Self { policy, program, inputs, rows, damping })
+    }
+
+    /// The product in its factored form JᵀM(Jv), which training uses. J is the network's Jacobian,
+    /// and M the Hessian of KL in the distribution's parameters.
+    pub fn product(&self, v: &Vector) -> Result<Vector, Error> {
+        self.run(self.program, &self.inputs, v)
+    }
+
+    /// The same product straight from the definition, ∇(∇KL · v). It is a reference to check
+    /// against: slower, and compiled anew in each call.
+    pub fn literal_product(&self, v: &Vector) -> Result<Vector, Error> {
+        self.run(&self.policy.engine.compile(&literal(&self.policy.graphs)?)?, &self.inputs[..1], v)
+    }
+
+    fn run(&self, program: &Program, inputs: &[Rows], v: &Vector) -> Result<Vector, Error> {
+        self.policy.check_size(v)?;
+        let ([total], _) = program.run(&[&self.policy.theta, v], &inputs.iter().collect::<Vec<_>>())?;
+        let mut product = total.scaled(1.0 / self.rows as f64);
+        product.add_scaled(&self.damping.into(), v);
+        Ok(product)
+    }
+}
+
+/// (θ, v; observations) ↦ Σ over rows of Fv, whole and in two parts.
+pub(crate) struct FisherPrograms {
+    whole: Program,
+    once: Program,
+    each: Program,
+    kept_width: usize,
+}
+
+impl FisherPrograms {
+    pub(crate) fn factored(engine: &Engine, graphs: &PolicyGraphs) -> Result<Self, Error> {
+        let network = graphs.network.graph();
+        let (mut b, [theta, observations]) = graphs.builder();
+        let v = b.input(&network.inputs()[0]);
+        let old = b.call(network, &[theta, observations])[0];
+        let jv = b.call(&network.pushforward(0)?, &[theta, observations, v])[0];
+        let mjv = hessian_product(&mut b, &graphs.kl, 1, &[old, old], jv)?;
+        let product = b.call(&network.pullback(0)?, &[theta, observations, mjv]);
+        let whole = b.finish(&product);
+
+        let parts = whole.hoist(2);
+        Ok(Self {
+            whole: engine.compile(&whole)?,
+            once: engine.compile(&parts.before)?,
+            each: engine.compile(&parts.after)?,
+            kept_width: (0..parts.before.outputs().len()).map(|i| width(parts.before.output_shape(i))).sum(),
+        })
+    }
+}
+
+fn literal(graphs: &PolicyGraphs) -> Result<Graph, Error> {
+    let network = graphs.network.graph();
+    let (mut b, [theta, observations]) = graphs.builder();
+    let (old, new) = (b.input(network.output_shape(0)), b.call(network, &[theta, observations])[0]);
+    let kl = b.call(&graphs.kl, &[old, new]);
+    let kl = b.finish(&kl);
+
+    let (mut b, [theta, observations]) = graphs.builder();
+    let (v, old) = (b.input(&network.inputs()[0]), b.call(network, &[theta, observations])[0]);
+    let product = hessian_product(&mut b, &kl, 0, &[theta, observations, old], v)?;
+    Ok(b.finish(&[product]))
+}
+
+/// ∇(∇f · v) in one of f's arguments, with f summed over rows: backprop, and backprop of that.
+fn hessian_product(
+    b: &mut Builder,
+    f: &Graph,
+    argument: usize,
+    arguments: &[Id],
+    v: Id,
+) -> Result<Id, Error> {
+    let ones = b.full(1.0, &[ROWS, 1]);
+    Ok(b.call(&f.pullback(argument)?.pullback(argument)?, &[arguments, &[ones, v]].concat())[0])
+}

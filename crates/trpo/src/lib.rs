@@ -1,0 +1,64 @@
+//! Trust Region Policy Optimization (Schulman et al., 2015) for any Burn module.
+//!
+//! Implement [`Policy`] for a module, and [`Trpo::step`] improves it on a [`Batch`]:
+//!
+//! ```
+//! use burn::prelude::*;
+//! use trpo::{Batch, Distribution, Engine, Policy, StepSettings, Trpo};
+//!
+//! #[derive(Module, Debug)]
+//! struct Chooser {
+//!     logits: nn::Linear,
+//! }
+//!
+//! impl Policy for Chooser {
+//!     fn forward(&self, observations: Tensor<2>) -> Distribution {
+//!         Distribution::categorical(self.logits.forward(observations))
+//!     }
+//! }
+//!
+//! let mut policy = Chooser { logits: nn::LinearConfig::new(1, 2).init(&Device::flex()) };
+//! let batch = Batch { observations: &[0.5, 0.5], actions: &[0.0, 1.0], advantages: &[-1.0, 1.0] };
+//! let report = Trpo::new(Engine::cpu(), StepSettings::default()).step(&mut policy, &batch)?;
+//! assert!(report.accepted() && report.kl <= 0.01);
+//! # Ok::<(), trpo::Error>(())
+//! ```
+//!
+//! The pieces are public too: [`step`] is made of [`Surrogate`], [`Fisher`], [`conjugate_gradient`]
+//! and a line search, all on a [`CompiledPolicy`]. An [`Agent`] adds a critic and [`gae`].
+
+mod advantage;
+mod agent;
+mod batch;
+mod conjugate_gradient;
+mod critic;
+mod engine;
+mod error;
+mod fisher;
+mod line_search;
+mod optimizer;
+mod policy;
+mod report;
+mod settings;
+mod step;
+mod surrogate;
+
+pub use advantage::{gae, standardize};
+pub use agent::{Agent, Experience, Trajectory, UpdateReport};
+pub use batch::Batch;
+pub use conjugate_gradient::{Solution, SolverStop, conjugate_gradient};
+pub use critic::{CompiledCritic, FitReport};
+pub use engine::{Engine, Scalar, Vector};
+pub use error::Error;
+pub use fisher::Fisher;
+pub use optimizer::Trpo;
+pub use policy::CompiledPolicy;
+pub use report::{StepOutcome, StepReport};
+pub use settings::{FitSettings, StepSettings, UpdateSettings};
+pub use step::step;
+pub use surrogate::{Measurement, Surrogate};
+pub use trpo_cpu::InstructionSet;
+pub use trpo_graph::{Error as ModuleError, Parameter, TracedModule};
+pub use trpo_policy::{
+    Activation, Critic, Distribution, Family, Mlp, MlpConfig, MlpCritic, MlpPolicy, Policy,
+};

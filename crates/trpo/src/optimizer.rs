@@ -1,0 +1,38 @@
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use trpo_policy::Policy;
+
+use crate::{Batch, CompiledPolicy, Engine, Error, StepReport, StepSettings, step};
+
+/// Takes trust-region steps on a Burn module, as an optimiser takes gradient steps.
+pub struct Trpo {
+    /// May be changed between steps.
+    pub settings: StepSettings,
+    engine: Engine,
+    compiled: Option<CompiledPolicy>,
+    rng: Xoshiro256PlusPlus,
+}
+
+impl Trpo {
+    /// An optimiser that computes on `engine`.
+    pub fn new(engine: Engine, settings: StepSettings) -> Self {
+        Self { settings, engine, compiled: None, rng: Xoshiro256PlusPlus::seed_from_u64(0) }
+    }
+
+    /// Improves `policy` on a batch that it gathered, or leaves it as it is and reports why.
+    ///
+    /// The module is traced in every call, so changes to it are always seen. It is compiled again
+    /// only when something other than its trainable parameters has changed.
+    pub fn step(&mut self, policy: &mut impl Policy, batch: &Batch) -> Result<StepReport, Error> {
+        let observation_size = batch.observation_size()?;
+        let compiled = match &mut self.compiled {
+            Some(compiled) => compiled.refresh(policy, observation_size).map(|()| compiled)?,
+            none => none.insert(CompiledPolicy::new(&self.engine, policy, observation_size)?),
+        };
+        let report = self.engine.enter(|| step(compiled, batch, &self.settings, &mut self.rng))?;
+        if report.accepted() {
+            compiled.store(policy)?;
+        }
+        Ok(report)
+    }
+}

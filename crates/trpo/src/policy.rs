@@ -1,0 +1,147 @@
+use trpo_graph::{Builder, Graph, ROWS, TracedModule, trace};
+use trpo_policy::{Distribution, Family, Policy};
+
+use crate::batch::check_rows;
+use crate::engine::{Program, Rows};
+use crate::fisher::FisherPrograms;
+use crate::surrogate::SurrogatePrograms;
+use crate::{Engine, Error, Vector};
+
+/// A policy, traced, differentiated and compiled for one engine, with its parameters θ.
+///
+/// It is independent of the module that it was made from. [`store`](Self::store) writes θ back.
+pub struct CompiledPolicy {
+    pub(crate) engine: Engine,
+    pub(crate) graphs: PolicyGraphs,
+    pub(crate) theta: Vector,
+    pub(crate) surrogate: SurrogatePrograms,
+    pub(crate) fisher: FisherPrograms,
+    divergence: Program,
+}
+
+/// What every program of a policy is composed from.
+pub(crate) struct PolicyGraphs {
+    /// (θ, observations) ↦ the distribution's parameters
+    pub(crate) network: TracedModule,
+    pub(crate) family: Family,
+    /// (old parameters, new parameters) ↦ KL(old ‖ new) in each row
+    pub(crate) kl: Graph,
+}
+
+impl CompiledPolicy {
+    /// Compiles a module that takes observations of this size.
+    pub fn new(engine: &Engine, policy: &impl Policy, observation_size: usize) -> Result<Self, Error> {
+        let (network, family, theta) = trace_policy(policy, observation_size)?;
+        network.verify(&theta, policy, |policy, rows| policy.forward(rows).parameters())?;
+        let parameters = [ROWS, family.parameter_size()];
+        let kl = trace(&[&parameters, &parameters], |inputs| {
+            let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
+            vec![old.kl(&new)]
+        })?;
+        let graphs = PolicyGraphs { network, family, kl };
+        Ok(Self {
+            engine: engine.clone(),
+            theta: engine.vector(theta),
+            surrogate: SurrogatePrograms::compile(engine, &graphs)?,
+            fisher: FisherPrograms::factored(engine, &graphs)?,
+            divergence: engine.compile(&divergence_graph(&graphs))?,
+            graphs,
+        })
+    }
+
+    /// Takes up whatever has changed in the module: its θ, and if need be its constants or its code.
+    pub fn refresh(&mut self, policy: &impl Policy, observation_size: usize) -> Result<(), Error> {
+        let (network, family, theta) = trace_policy(policy, observation_size)?;
+        if (&network, family) == (self.network(), self.family()) {
+            self.theta = self.engine.vector(theta);
+        } else {
+            *self = Self::new(&self.engine, policy, observation_size)?;
+        }
+        Ok(())
+    }
+
+    /// Writes θ into the module that this was made from.
+    pub fn store(&self, policy: &mut impl Policy) -> Result<(), Error> {
+        self.network().store(&self.theta.values()?, policy);
+        Ok(())
+    }
+
+    /// θ: every trainable parameter, as [`network`](Self::network) lays them out.
+    pub fn parameters(&self) -> &Vector {
+        &self.theta
+    }
+
+    /// Replaces θ.
+    pub fn set_parameters(&mut self, theta: &Vector) -> Result<(), Error> {
+        self.check_size(theta)?;
+        self.theta = self.engine.vector(theta.to_vec()?);
+        Ok(())
+    }
+
+    /// The traced module, from θ and observations to the distribution's parameters.
+    pub fn network(&self) -> &TracedModule {
+        &self.graphs.network
+    }
+
+    /// The kind of distribution that it gives.
+    pub fn family(&self) -> Family {
+        self.graphs.family
+    }
+
+    /// The mean of KL(π(· | s) ‖ π(· | s′)) over pairs of observations: how far a change in the
+    /// way that observations are prepared moves the policy.
+    pub fn divergence(&self, old: &[f32], new: &[f32]) -> Result<f64, Error> {
+        let rows = old.len().div_ceil(self.network().input_width());
+        let (old, new) = (self.observations(old, rows)?, self.observations(new, rows)?);
+        let ([kl], _) = self.divergence.run(&[&self.theta], &[&old, &new])?;
+        Ok(kl.number()? / rows as f64)
+    }
+
+    pub(crate) fn observations(&self, values: &[f32], rows: usize) -> Result<Rows, Error> {
+        check_rows("observations", values, rows, self.network().input_width())?;
+        Ok(self.engine.rows(values, self.network().input_width()))
+    }
+
+    pub(crate) fn check_size(&self, vector: &Vector) -> Result<(), Error> {
+        let reason = match (vector.size(), self.theta.size()) {
+            (found, expected) if found == expected => return Ok(()),
+            (found, expected) => format!("there are {found}, but the policy has {expected} parameters"),
+        };
+        Err(Error::Data { what: "vector's elements", reason })
+    }
+}
+
+impl PolicyGraphs {
+    /// A builder whose first two inputs are θ and the observations.
+    pub(crate) fn builder(&self) -> (Builder, [usize; 2]) {
+        let mut builder = Builder::default();
+        let inputs = [0, 1].map(|index| builder.input(&self.network.graph().inputs()[index]));
+        (builder, inputs)
+    }
+}
+
+fn trace_policy(
+    policy: &impl Policy,
+    observation_size: usize,
+) -> Result<(TracedModule, Family, Vec<f32>), Error> {
+    let mut family = Family::Categorical { choices: 0 };
+    let (network, theta) = TracedModule::new(policy, observation_size, |policy, rows| {
+        let distribution = policy.forward(rows);
+        family = distribution.family();
+        distribution.parameters()
+    })?;
+    if network.output_width() != family.parameter_size() {
+        let reason = format!("{} parameters do not describe a {family:?}", network.output_width());
+        return Err(trpo_graph::Error::Failed(reason).into());
+    }
+    Ok((network, family, theta))
+}
+
+fn divergence_graph(graphs: &PolicyGraphs) -> Graph {
+    let (mut builder, [theta, old]) = graphs.builder();
+    let new = builder.input(&graphs.network.graph().inputs()[1]);
+    let distributions = [old, new].map(|rows| builder.call(graphs.network.graph(), &[theta, rows])[0]);
+    let kl = builder.call(&graphs.kl, &distributions)[0];
+    let total = builder.reduce(trpo_graph::Reduction::Sum, kl, 0);
+    builder.finish(&[total])
+}
