@@ -36,8 +36,10 @@ pub(crate) fn import(
     }
     for op in &trace.graph.operations {
         let Some(out) = op.outputs().next().filter(|out| !values.contains_key(&out.id)) else { continue };
-        if op.inputs().any(|tensor| !values.contains_key(&tensor.id)) {
-            return Err(Error::Failed("it uses a tensor that an earlier call left behind".into()));
+        if let Some(unknown) = op.inputs().find(|tensor| !values.contains_key(&tensor.id)) {
+            // Of an operation with several results, such as a maximum and its index, we keep the first.
+            let maker = trace.graph.operations.iter().find(|op| op.outputs().any(|out| out.id == unknown.id));
+            return Err(maker.map_or(Error::Failed("it uses a tensor from an earlier call".into()), unsupported));
         }
         let mut lowering = Lowering { builder: &mut builder, values: Values(&values), op, out, origin };
         let value = lowering.operation()?;
@@ -94,7 +96,7 @@ impl Lowering<'_> {
                 let count = self.pair(Add, o);
                 self.builder.binary_scalar(Greater, count, 0.0)
             }
-            _ => return Err(self.unsupported()),
+            _ => return Err(unsupported(self.op)),
         })
     }
 
@@ -149,7 +151,7 @@ impl Lowering<'_> {
                 let equal = self.with_scalar(Equal, o);
                 self.builder.complement(equal)
             }
-            _ => return Err(self.unsupported()),
+            _ => return Err(unsupported(self.op)),
         })
     }
 
@@ -180,19 +182,16 @@ impl Lowering<'_> {
             Numeric::SumDim(o) => b.reduce(Sum, v.of(&o.input), o.axis),
             Numeric::SumDims(o) => o.axes.iter().fold(v.of(&o.input), |x, &axis| b.reduce(Sum, x, axis)),
             Numeric::MeanDim(o) => b.mean(v.of(&o.input), o.axis)?,
-            Numeric::MaxDim(o) if self.origin == Origin::Replay => b.reduce(Max, v.of(&o.input), o.axis),
-            Numeric::MaxDim(o) => b.differentiable_max(v.of(&o.input), o.axis),
-            Numeric::MinDim(o) => {
-                let flipped = b.unary(Unary::Neg, v.of(&o.input));
-                let largest = b.differentiable_max(flipped, o.axis);
-                b.unary(Unary::Neg, largest)
-            }
+            Numeric::MaxDim(o) => self.max(v.of(&o.input), o.axis),
+            Numeric::MaxDimWithIndices(o) => self.max(v.of(&o.tensor), o.dim),
+            Numeric::MinDim(o) => b.differentiable_min(v.of(&o.input), o.axis),
+            Numeric::MinDimWithIndices(o) => b.differentiable_min(v.of(&o.tensor), o.dim),
             Numeric::Sum(o) => self.over_all_axes(&o.input, |b, x, axis| Ok(b.reduce(Sum, x, axis)))?,
             Numeric::Mean(o) => self.over_all_axes(&o.input, Builder::mean)?,
             Numeric::Max(o) => {
                 self.over_all_axes(&o.input, |b, x, axis| Ok(b.differentiable_max(x, axis)))?
             }
-            _ => return Err(self.unsupported()),
+            _ => return Err(unsupported(self.op)),
         })
     }
 
@@ -218,7 +217,7 @@ impl Lowering<'_> {
                 let slope = b.sigmoid_slope(v.of(&o.lhs));
                 b.binary(Mul, slope, v.of(&o.rhs))
             }
-            _ => return Err(self.unsupported()),
+            _ => return Err(unsupported(self.op)),
         })
     }
 
@@ -242,8 +241,15 @@ impl Lowering<'_> {
                 let scale = b.binary(Mul, scale, v.of(&o.gamma));
                 b.affine(centered, Some(scale), Some(v.of(&o.beta)), 1)
             }
-            _ => return Err(self.unsupported()),
+            _ => return Err(unsupported(self.op)),
         })
+    }
+
+    fn max(&mut self, x: Id, axis: usize) -> Id {
+        match self.origin {
+            Origin::Code => self.builder.differentiable_max(x, axis),
+            Origin::Replay => self.builder.reduce(Max, x, axis),
+        }
     }
 
     fn pair(&mut self, function: Binary, o: &BinaryOpIr) -> Id {
@@ -269,14 +275,14 @@ impl Lowering<'_> {
         let reduced = axes.try_fold(self.values.of(input), |x, axis| reduce(self.builder, x, axis))?;
         Ok(self.builder.reshape(reduced, &self.out.shape))
     }
+}
 
-    fn unsupported(&self) -> Error {
+fn unsupported(op: &OperationIr) -> Error {
         // Burn's operations have no name but their debug form: `Float(F32, Cross(CrossOpIr { … }))`.
-        let debug = format!("{:?}", self.op);
+        let debug = format!("{op:?}");
         let head = debug.split('{').next().unwrap_or_default();
         let name = head.rsplit('(').nth(1).and_then(|part| part.rsplit(' ').next());
         Error::Unsupported(name.unwrap_or(head).to_owned())
-    }
 }
 
 fn number(scalar: ScalarIr) -> f32 {

@@ -85,6 +85,12 @@ impl Builder {
         self.binary(Div, total, count)
     }
 
+    pub(crate) fn differentiable_min(&mut self, x: Id, axis: usize) -> Id {
+        let flipped = self.unary(Unary::Neg, x);
+        let largest = self.differentiable_max(flipped, axis);
+        self.unary(Unary::Neg, largest)
+    }
+
     pub(crate) fn softmax(&mut self, x: Id, axis: usize) -> Id {
         let (_, powers, total) = self.softmax_terms(x, axis);
         self.binary(Div, powers, total)

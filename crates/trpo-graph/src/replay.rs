@@ -45,6 +45,11 @@ impl<B: Backend> Replay<'_, B> {
         value.unwrap_or_else(|| self.compute(&self.graph.nodes()[id]))
     }
 
+    /// A value through which no gradient flows. Burn's `detach` would leave a leaf tracked.
+    fn untracked(&mut self, id: usize) -> FloatTensor<B> {
+        B::float_set_require_grad(self.read(id), false)
+    }
+
     fn scalar(&self, id: usize) -> Option<f32> {
         match self.graph.nodes()[id].op {
             Op::Scalar(Bits(value)) => Some(value),
@@ -63,8 +68,8 @@ impl<B: Backend> Replay<'_, B> {
                 TensorData::new(values.iter().map(|bits| bits.0).collect(), shape),
                 self.device,
             ),
-            // Detached, because Burn would pass on the gradient times zero.
-            Op::Unary(Unary::Sign) => B::float_sign(B::float_detach(self.read(x[0]))),
+            // Untracked, because Burn would pass on the gradient times zero.
+            Op::Unary(Unary::Sign) => B::float_sign(self.untracked(x[0])),
             Op::Unary(function) => function.replay::<B>(self.read(x[0])),
             Op::Binary(function) => self.binary(function, x[0], x[1], &shape),
             Op::Select => {
@@ -77,7 +82,7 @@ impl<B: Backend> Replay<'_, B> {
             }
             Op::Matmul => B::float_matmul(self.read(x[0]), self.read(x[1])),
             Op::Reduce(Reduction::Sum, axis) => B::float_sum_dim(self.read(x[0]), axis),
-            Op::Reduce(Reduction::Max, axis) => B::float_max_dim(B::float_detach(self.read(x[0])), axis),
+            Op::Reduce(Reduction::Max, axis) => B::float_max_dim(self.untracked(x[0]), axis),
             Op::Reshape => B::float_reshape(self.read(x[0]), shape.into()),
             Op::Expand => self.expanded(x[0], &shape),
             Op::Permute(ref axes) => B::float_permute(self.read(x[0]), axes),
