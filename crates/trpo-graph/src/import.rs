@@ -39,7 +39,9 @@ pub(crate) fn import(
         if let Some(unknown) = op.inputs().find(|tensor| !values.contains_key(&tensor.id)) {
             // Of an operation with several results, such as a maximum and its index, we keep the first.
             let maker = trace.graph.operations.iter().find(|op| op.outputs().any(|out| out.id == unknown.id));
-            return Err(maker.map_or(Error::Failed("it uses a tensor from an earlier call".into()), unsupported));
+            return Err(
+                maker.map_or(Error::Failed("it uses a tensor from an earlier call".into()), unsupported)
+            );
         }
         let mut lowering = Lowering { builder: &mut builder, values: Values(&values), op, out, origin };
         let value = lowering.operation()?;
@@ -278,11 +280,11 @@ impl Lowering<'_> {
 }
 
 fn unsupported(op: &OperationIr) -> Error {
-        // Burn's operations have no name but their debug form: `Float(F32, Cross(CrossOpIr { … }))`.
-        let debug = format!("{op:?}");
-        let head = debug.split('{').next().unwrap_or_default();
-        let name = head.rsplit('(').nth(1).and_then(|part| part.rsplit(' ').next());
-        Error::Unsupported(name.unwrap_or(head).to_owned())
+    // Burn's operations have no name but their debug form: `Float(F32, Cross(CrossOpIr { … }))`.
+    let debug = format!("{op:?}");
+    let head = debug.split('{').next().unwrap_or_default();
+    let name = head.rsplit('(').nth(1).and_then(|part| part.rsplit(' ').next());
+    Error::Unsupported(name.unwrap_or(head).to_owned())
 }
 
 fn number(scalar: ScalarIr) -> f32 {

@@ -123,6 +123,11 @@ impl Trainer {
         &self.summary
     }
 
+    /// The policy and the critic. Both see normalised observations, if the run normalises.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
     /// The policy as it is now, with all that it needs to act.
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
         Ok(TrainedPolicy {
@@ -191,5 +196,33 @@ impl Trainer {
             experience.rewards.iter_mut().for_each(|reward| *reward *= scale);
         }
         Ok((experience, episodes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_update_sees_exactly_what_the_policy_acted_on() {
+        let settings = Settings { steps: 3000, device: Some(Device::Cpu), ..Settings::default() };
+        let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
+        trainer.train(&mut []).unwrap();
+        let saved = trainer.policy().unwrap().actor().unwrap();
+        let (experience, _) = trainer.collect().unwrap();
+        let raw = &trainer.statistics.as_ref().unwrap().pending;
+        assert!(experience.observations != *raw && experience.observations == saved.normalized(raw));
+        assert!(trainer.actor.normalizer == saved.normalizer);
+    }
+
+    #[test]
+    fn the_update_sees_actions_as_they_were_sampled() {
+        let mut settings = Settings { device: Some(Device::Cpu), ..Settings::default() };
+        settings.env.id = "MountainCarContinuous-v0".into();
+        let (experience, _) =
+            Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap().collect().unwrap();
+        // With σ = 1, this share of a normal distribution lies outside the bounds of ±1.
+        let outside = experience.actions.iter().filter(|action| action.abs() > 1.0).count();
+        assert!((outside as f64 / experience.actions.len() as f64 - 0.317).abs() < 0.04);
     }
 }

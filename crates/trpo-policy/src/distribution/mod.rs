@@ -58,6 +58,18 @@ impl Distribution {
         self.parameters.clone()
     }
 
+    /// Draws an action for each row, and returns them row after row.
+    pub fn sample(&self, rng: &mut impl Rng) -> Vec<f32> {
+        let (family, parameters) = (self.family, self.parameters().into_data().iter().collect::<Vec<f32>>());
+        let mut actions = vec![0.0; self.parameters.dims()[0] * family.action_size()];
+        for (row, action) in
+            parameters.chunks(family.parameter_size()).zip(actions.chunks_mut(family.action_size()))
+        {
+            family.sample(row, rng, action);
+        }
+        actions
+    }
+
     /// log π(a), `[rows, 1]`, of actions `[rows, family.action_size()]`.
     pub fn log_prob(&self, actions: Tensor<2>) -> Tensor<2> {
         match self.family {

@@ -1,0 +1,174 @@
+use serde_json::Value;
+
+use crate::fixtures::{Sandbox, devices};
+
+#[test]
+fn a_run_learns_and_fills_its_folder() {
+    let sandbox = Sandbox::new("learns");
+    let result = sandbox.json("train CARTPOLE --steps 50k --seed 3 --device cpu");
+    assert_eq!(
+        (&result["env"], &result["device"], &result["seed"]),
+        (&"CartPole-v1".into(), &"cpu".into(), &3.into())
+    );
+    assert!(
+        result["eval_return"].as_f64().unwrap() >= 475.0
+            && result["steps_per_second"].as_f64().unwrap() > 0.0
+    );
+
+    let (run, steps) = ("runs/CartPole-v1-1", result["steps"].as_u64().unwrap());
+    let metrics = sandbox.metrics(run);
+    assert_eq!(result["iterations"], metrics.len());
+    assert!(steps >= 50_000 && metrics[metrics.len() - 2]["steps"].as_u64().unwrap() < 50_000);
+    let accepted: Vec<&Value> = metrics.iter().filter(|line| line["accepted"] == true).collect();
+    assert!(accepted.len() > metrics.len() / 2);
+    assert!(
+        accepted
+            .iter()
+            .all(|line| line["kl"].as_f64().unwrap() <= 0.01 && line["improvement"].as_f64().unwrap() > 0.0)
+    );
+
+    let episodes = sandbox.text(&format!("{run}/episodes.csv"));
+    let rows: Vec<Vec<u64>> =
+        episodes.lines().skip(1).map(|line| line.split(',').map(|x| x.parse().unwrap()).collect()).collect();
+    assert!(
+        episodes.starts_with("step,return,length\n")
+            && rows.is_sorted()
+            && rows.iter().all(|row| row[1] == row[2])
+    );
+    assert!(steps - rows.iter().map(|row| row[2]).sum::<u64>() < 1000);
+
+    let score = sandbox.json(&format!("eval {run} --seed 3"));
+    assert_eq!((&score["episodes"], &score["mean_return"]), (&10.into(), &result["eval_return"]));
+}
+
+#[test]
+fn every_device_learns() {
+    let sandbox = Sandbox::new("devices");
+    for device in devices() {
+        let result = sandbox.json(&format!(
+            "train --steps 12k --set critic.epochs=3 --set critic.batch=512 --device {device}"
+        ));
+        assert!(result["eval_return"].as_f64().unwrap() > 150.0, "{result}");
+    }
+}
+
+#[test]
+#[cfg(not(feature = "wgpu"))]
+fn with_no_arguments_it_trains_cartpole() {
+    let finished = Sandbox::new("bare").run("");
+    assert!(
+        finished.status == 0 && finished.stdout.starts_with("CartPole-v1: return 500.0"),
+        "{}",
+        finished.stdout
+    );
+}
+
+#[test]
+#[cfg(all(feature = "wgpu", target_os = "linux"))]
+fn without_an_adapter_only_the_default_falls_back() {
+    let sandbox = Sandbox::new("no-adapter");
+    let run =
+        |arguments| crate::fixtures::finish(sandbox.command(arguments).env("VK_ICD_FILENAMES", "none.json"));
+    let fallback = run("train --steps 1 --json");
+    assert!(fallback.stdout.contains(r#""device":"cpu""#) && fallback.stderr.contains("no graphics adapter"));
+    assert_eq!(run("train --steps 1 --device wgpu").status, 1);
+    assert_eq!(sandbox.json("train --steps 1 --set rollout.steps=8")["device"], "wgpu");
+}
+
+#[test]
+fn one_seed_gives_the_same_bits_on_any_threads() {
+    let sandbox = Sandbox::new("threads");
+    let runs = [
+        "cartpole --steps 8k --device cpu",
+        "pendulum --steps 20k --device cpu --set rollout.envs=70 --set rollout.steps=101 --set update.fisher_fraction=0.5",
+        "acrobot --steps 1 --device flex --set rollout.envs=9 --set critic.batch=5000",
+        "pendulum --steps 1 --device ndarray --set rollout.envs=9 --set critic.batch=5000",
+    ];
+    for (index, run) in runs.into_iter().enumerate() {
+        let [one, two, five, other_seed] = [(1, 0), (2, 0), (5, 0), (2, 1)].map(|(threads, seed)| {
+            let out = format!("{index}-{threads}-{seed}");
+            sandbox.json(&format!("train {run} --threads {threads} --seed {seed} --out {out}"));
+            (
+                sandbox.bytes(&format!("{out}/policy.safetensors")),
+                sandbox.text(&format!("{out}/episodes.csv")),
+            )
+        });
+        assert!(one == two && one == five && one != other_seed, "{run}");
+    }
+}
+
+#[test]
+fn a_stored_config_repeats_its_run() {
+    let sandbox = Sandbox::new("repeat");
+    sandbox.json("train pendulum --steps 5k --seed 9 --set env.g=7 --set env.max_episode_steps=50 --device cpu --out a");
+    sandbox.json("train --config a/config.toml --out b");
+    for file in ["config.toml", "episodes.csv", "policy.safetensors"] {
+        assert!(sandbox.bytes(&format!("a/{file}")) == sandbox.bytes(&format!("b/{file}")), "{file}");
+    }
+    assert!(sandbox.text("a/episodes.csv").lines().skip(1).all(|line| line.ends_with(",50")));
+    assert_ne!(sandbox.json("eval a"), sandbox.json("eval a/policy.safetensors --stochastic"));
+
+    let refused = sandbox.run("train --device cpu --out a");
+    assert!(refused.status == 2 && refused.stderr.contains("already holds a run"));
+    assert!(sandbox.bytes("a/config.toml") == sandbox.bytes("b/config.toml"));
+}
+
+#[test]
+fn wrong_calls_exit_2_before_any_work() {
+    let sandbox = Sandbox::new("wrong");
+    for (arguments, expected) in [
+        ("train CartPole-v0", "the nearest is `CartPole-v1`"),
+        ("train pendulm", "the nearest is `Pendulum-v1`"),
+        ("train --set kl_limit=0.02", "the nearest is `update.kl_limit`"),
+        ("train --set critic.epoch=3", "the nearest is `critic.epochs`"),
+        ("train --set policy.hiden=[3]", "the nearest is `policy.hidden`"),
+        ("train --set env.g=3", "no setting `env.g` for CartPole-v1"),
+        ("train --set policy.activation=tahn", "the nearest is `tanh`"),
+        ("train --device ndaray", "the nearest is `ndarray`"),
+        ("train --set gamma=1.5", "`gamma` must be from 0 to 1, not 1.5"),
+        ("train --set update.kl_limit=0", "`update.kl_limit` must be above 0"),
+        ("train --set update.damping=nan", "`update.damping` takes a number"),
+        ("train --set critic.batch=0", "`critic.batch` must be at least 1"),
+        ("train --set policy.hidden=[8,0]", "`policy.hidden` must be at least 1"),
+        ("train --set policy.hidden=64", "takes a list of counts"),
+        ("train --set gamma", "KEY=VALUE"),
+        ("train --steps -5", "`steps` takes a count"),
+        ("train --config absent.toml", "absent.toml"),
+        ("train --set rollout.envs=1e9 --set rollout.steps=1e12", "GB of memory"),
+        ("check --set rollout.steps=1e15", "reduce `rollout.envs` × `rollout.steps`"),
+        ("eval absent", "no such file or run folder"),
+        ("trian", "train"),
+    ] {
+        let finished = sandbox.run(arguments);
+        assert!(
+            finished.status == 2 && finished.stderr.contains(expected),
+            "{arguments}: {}",
+            finished.stderr
+        );
+        assert!(finished.stdout.is_empty() && sandbox.0.read_dir().unwrap().next().is_none(), "{arguments}");
+    }
+}
+
+#[test]
+fn check_passes_on_every_device() {
+    for env in ["cartpole", "pendulum"] {
+        let result = Sandbox::new("check").json(&format!("check {env}"));
+        let checked =
+            |name: String| result["devices"].as_array().unwrap().iter().any(|line| line["device"] == name);
+        assert!(
+            result["passed"] == true && devices().iter().all(|device| checked(device.to_string())),
+            "{result}"
+        );
+    }
+}
+
+#[test]
+fn every_listed_environment_trains() {
+    let sandbox = Sandbox::new("envs");
+    let listing = sandbox.run("envs").stdout;
+    let ids: Vec<&str> = listing.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(ids.len(), 5);
+    for id in ids {
+        assert_eq!(sandbox.json(&format!("train {id} --steps 1 --device cpu"))["env"], id);
+    }
+}

@@ -1,0 +1,51 @@
+use burn::tensor::Device;
+use trpo::{CompiledCritic, Engine, FitSettings, MlpConfig, gae, standardize};
+
+use crate::fixtures::*;
+
+#[test]
+fn gae_reduces_to_returns_and_to_td_errors() {
+    let (rewards, values) = ([1.0; 5], [0.5, -1.0, 2.0, 0.0, 3.0]);
+    assert!((gae(&rewards, &values, 0.0, 0.9, 1.0)[0] + values[0] - 4.0951).abs() < 1e-6);
+    assert!(relative_error(&gae(&rewards, &values, 10.0, 0.9, 0.0), &[-0.4, 3.8, -1.0, 3.7, 7.0]) < 1e-6);
+    // δ = (1, 3), so A₀ = 1 + γλ · 3.
+    assert_eq!(gae(&[1.0, 2.0], &[0.0, 0.0], 2.0, 0.5, 0.5), [1.75, 3.0]);
+}
+
+#[test]
+fn standardizing_has_no_absolute_scale() {
+    assert_eq!(standardize(&[1e-20, 3e-20]), [-1.0, 1.0]);
+    assert_eq!(standardize(&[0.1; 7]), [0.0; 7]);
+}
+
+#[test]
+fn the_critic_follows_adam_on_the_mean_squared_error() {
+    let config = MlpConfig { hidden: vec![], ..MlpConfig::default() };
+    let module = config.init_critic(1, &mut rng(0), &Device::flex());
+    for engine in engines() {
+        let mut critic = CompiledCritic::new(&engine, &module, 1).unwrap();
+        // At observation 0 only the bias learns. Seven rows in batches of four make two steps an epoch.
+        let settings = FitSettings { epochs: 3, batch: 4, learning_rate: 0.1 };
+        assert_eq!(critic.fit(&[0.0; 7], &[0.3; 7], &settings, &mut rng(1)).unwrap().steps, 6);
+        let (mut bias, mut m, mut v) = (0.0_f64, 0.0, 0.0);
+        for t in 1..=6 {
+            let g = 2.0 * (bias - 0.3);
+            (m, v) = (0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g);
+            bias -= 0.1 * m / (1.0 - 0.9_f64.powi(t)) / ((v / (1.0 - 0.999_f64.powi(t))).sqrt() + 1e-8);
+        }
+        assert!(relative_error(&critic.values(&[0.0]).unwrap(), &[bias as f32]) < 1e-5, "{engine:?}");
+    }
+}
+
+#[test]
+fn the_critic_learns_a_curve() {
+    let observations = random(500, 0);
+    let targets: Vec<f32> = observations.iter().map(|x| (3.0 * x).sin()).collect();
+    let module = MlpConfig::default().init_critic(1, &mut rng(0), &Device::flex());
+    let mut critic = CompiledCritic::new(&Engine::cpu(), &module, 1).unwrap();
+    critic
+        .fit(&observations, &targets, &FitSettings { epochs: 300, ..FitSettings::default() }, &mut rng(1))
+        .unwrap();
+    let error = relative_error(&critic.values(&observations).unwrap(), &targets);
+    assert!(error < 0.05, "{error}");
+}

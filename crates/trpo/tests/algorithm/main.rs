@@ -1,0 +1,9 @@
+//! The algorithm against closed forms and Burn's own autodiff, on every engine.
+
+mod advantages;
+mod closed_forms;
+mod fixtures;
+mod layers;
+mod solver;
+mod step;
+mod user_modules;

@@ -1,0 +1,190 @@
+//! What a researcher's own module may do: each gets the right step, or an error that says why not.
+
+use burn::nn::{BatchNorm, BatchNormConfig, Dropout, DropoutConfig, Linear};
+use burn::prelude::*;
+use burn::tensor::activation::tanh;
+use trpo::{CompiledPolicy, Distribution, Engine, Policy, StepSettings, Surrogate, Trpo};
+
+use crate::fixtures::*;
+
+#[derive(Module, Debug)]
+struct Mixed {
+    frozen: Linear,
+    tied: Linear,
+    tied_again: Linear,
+    unused: Linear,
+    head: Linear,
+    buffer: Tensor<2>,
+    gain: f32,
+    norm: Option<BatchNorm>,
+    dropout: Option<Dropout>,
+}
+
+impl Mixed {
+    fn new() -> Self {
+        let tied = linear(4, 4, 2);
+        Self {
+            frozen: linear(3, 4, 1).no_grad(),
+            tied_again: tied.clone(),
+            tied,
+            unused: linear(2, 2, 3),
+            head: linear(4, 2, 4),
+            buffer: matrix(&[0.1, 0.2, 0.3], 3),
+            gain: 1.0,
+            norm: None,
+            dropout: None,
+        }
+    }
+
+    fn weights(&self) -> [Vec<f32>; 5] {
+        [&self.frozen, &self.tied, &self.tied_again, &self.unused, &self.head]
+            .map(|layer| values(layer.weight.val()))
+    }
+}
+
+impl Policy for Mixed {
+    fn forward(&self, observations: Tensor<2>) -> Distribution {
+        let x = self.frozen.forward(observations - self.buffer.clone()) * self.gain;
+        let x = self.norm.iter().fold(x, |x, norm| norm.forward(x));
+        let x = self.dropout.iter().fold(x, |x, dropout| dropout.forward(x));
+        let mean = self.head.forward(tanh(self.tied_again.forward(tanh(self.tied.forward(x)))));
+        Distribution::gaussian(mean.clone(), mean.zeros_like())
+    }
+}
+
+fn optimizer() -> Trpo {
+    Trpo::new(Engine::cpu(), StepSettings::default())
+}
+
+fn refusal(mut module: impl Policy) -> String {
+    optimizer().step(&mut module, &Samples::new(20).batch()).unwrap_err().to_string()
+}
+
+#[test]
+fn frozen_and_unused_parameters_stay_and_tied_ones_stay_tied() {
+    for engine in engines() {
+        // Burn marks what is frozen in one way on an autodiff device, and in another elsewhere.
+        for mut module in [Mixed::new(), Mixed::new().train(), Mixed::new().to_device(&device_of(&engine))] {
+            let before = module.weights();
+            let mut trpo = Trpo::new(engine.clone(), StepSettings::default());
+            for _ in 0..2 {
+                assert!(trpo.step(&mut module, &Samples::new(100).batch()).unwrap().accepted());
+            }
+            let after = module.weights();
+            assert_eq!([0, 1, 2, 3, 4].map(|i| before[i] != after[i]), [false, true, true, false, true]);
+            assert_eq!(after[1], after[2]);
+            assert_eq!(module.head.weight.is_require_grad(), module.buffer.device().is_autodiff());
+        }
+    }
+}
+
+fn device_of(engine: &Engine) -> Device {
+    match engine {
+        Engine::Burn(device) => device.clone(),
+        Engine::Cpu(_) => Device::flex(),
+    }
+}
+
+#[test]
+fn a_tied_parameter_gets_the_sum_of_its_gradients() {
+    let gradient = |module: &Mixed| {
+        let policy = CompiledPolicy::new(&Engine::cpu(), module, 3).unwrap();
+        Surrogate::new(&policy, &Samples::new(50).batch()).unwrap().gradient().to_vec().unwrap()
+    };
+    let apart = gradient(&Mixed { tied_again: linear(4, 4, 2), ..Mixed::new() });
+    let sum: Vec<f32> = (0..20).map(|i| apart[i] + apart[20 + i]).collect();
+    assert!(relative_error(&gradient(&Mixed::new())[..20], &sum) < 1e-5);
+}
+
+#[test]
+fn what_changes_between_steps_is_seen() {
+    let changes: [fn(&mut Mixed); 4] = [
+        |module| module.buffer = matrix(&[-0.5, 0.0, 0.9], 3),
+        |module| module.gain = 2.5,
+        |module| module.frozen = linear(3, 4, 9).no_grad(),
+        |module| module.head.weight = module.head.weight.clone().map(|weight| -weight),
+    ];
+    let (samples, mut module, mut trpo) = (Samples::new(100), Mixed::new(), optimizer());
+    trpo.step(&mut module, &samples.batch()).unwrap();
+    for change in changes {
+        change(&mut module);
+        let mut fresh = module.clone();
+        assert_eq!(trpo.step(&mut module, &samples.batch()), optimizer().step(&mut fresh, &samples.batch()));
+        assert_eq!(module.weights(), fresh.weights());
+    }
+}
+
+#[test]
+fn mixing_rows_is_refused() {
+    let fillings: [fn(Tensor<2>) -> Tensor<2>; 8] = [
+        |x| x.clone() - x.mean_dim(0),
+        |x| x.clone() - x.max_dim(0),
+        |x| burn::tensor::activation::softmax(x, 0),
+        |x| x.flip([0]),
+        |x| x.clone() + x.narrow(0, 0, 1),
+        |x| x.clone().matmul(x.clone().transpose()).matmul(x),
+        |x| x.transpose().reshape([-1, 8]),
+        |x| x.clone() / x.dims()[0] as f32,
+    ];
+    let norm = Some(BatchNormConfig::new(4).init(&Device::flex()));
+    for error in fillings
+        .map(|filling| refusal(Sandwich::new(filling)))
+        .into_iter()
+        .chain([refusal(Mixed { norm, ..Mixed::new() })])
+    {
+        assert!(error.contains("mixes rows"), "{error}");
+    }
+}
+
+#[test]
+fn random_numbers_are_refused() {
+    let noisy = Sandwich::new(|x| x.random_like(burn::tensor::Distribution::Default) + x);
+    for error in
+        [refusal(noisy), refusal(Mixed { dropout: Some(DropoutConfig::new(0.5).init()), ..Mixed::new() })]
+    {
+        assert!(error.contains("draws random numbers"), "{error}");
+    }
+}
+
+#[test]
+fn frozen_batch_norm_and_dropout_are_fixed_functions() {
+    let norm = Some(BatchNormConfig::new(4).init(&Device::flex()).freeze());
+    let mut module = Mixed { norm, dropout: Some(DropoutConfig::new(0.5).init().freeze()), ..Mixed::new() };
+    assert!(optimizer().step(&mut module, &Samples::new(100).batch()).unwrap().accepted());
+}
+
+#[test]
+fn reading_a_value_is_refused() {
+    let fillings: [fn(Tensor<2>) -> Tensor<2>; 3] = [
+        |x| if x.clone().sum().into_scalar::<f32>() > 0.0 { x } else { -x },
+        |x| Tensor::from_data(x.clone().into_data(), &x.device()),
+        |x| x.clone() * x.try_into_data().map_or(1.0, |_| 2.0),
+    ];
+    for error in fillings.map(|filling| refusal(Sandwich::new(filling))) {
+        assert!(error.contains("reads a tensor's value"), "{error}");
+    }
+}
+
+#[test]
+fn detach_is_refused_even_behind_zero_weights() {
+    let mut module = Sandwich::new(|x| x.clone() + tanh(x).detach());
+    assert!(
+        refusal(module.clone())
+            .contains("`first.weight` is not its true derivative, as happens with detach()")
+    );
+    module.head.weight = module.head.weight.map(|weight| weight.zeros_like());
+    assert!(refusal(module).contains("detach()"));
+}
+
+#[test]
+fn unsupported_operations_are_named() {
+    assert!(refusal(Sandwich::new(|x| x.cumprod(1))).contains("operation CumProd,"));
+    assert!(refusal(Sandwich::new(|x| x.sort(1))).contains("operation Sort"));
+}
+
+#[test]
+fn modules_that_do_not_fit_are_errors_and_not_panics() {
+    assert!(refusal(Sandwich::new(|x| x.narrow(1, 0, 5))).contains("it failed"));
+    assert!(refusal(Mixed::new().no_grad()).contains("no trainable parameter"));
+    assert!(refusal(Table::logits(&[0.0, f32::NAN])).contains("`parameters` holds NaN"));
+}
