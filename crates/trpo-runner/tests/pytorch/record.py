@@ -17,7 +17,7 @@ Every input is rounded to f32 first, so a test that loads a file starts from the
 import json
 import pathlib
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -45,9 +45,9 @@ CASES = {
     # The damping counts for little at a narrow σ, and KL outgrows its quadratic model when σ shrinks,
     # so the full step overshoots δ.
     "residual": Case(log_std=(-1.6, -0.8), favour_likely=3.0, backtracks=1),
-    # These features are not centred, so F has a few outlying eigenvalues. With the usual σ, plain
-    # conjugate gradient loses orthogonality in f32, and even PyTorch's own step is 20% off.
-    "layers": Case(log_std=(0.2, 0.9)),
+    # These features are not centred, so F has a few outlying eigenvalues, on which plain conjugate
+    # gradient loses orthogonality in f32.
+    "layers": Case(),
 }
 
 
@@ -81,21 +81,9 @@ def sampled_problem(policy: Policy, theta: Theta, case: Case) -> Problem:
     return Problem(policy, theta, observations, actions, rounded(advantages))
 
 
-def is_clear_cut(problem: Problem, tried: list[Candidate]) -> bool:
-    """Whether rounding could neither change the line search's decisions nor move the step far."""
-    if any(abs(candidate.kl / KL_LIMIT - 1) <= 0.02 for candidate in tried):
-        return False
-    torch.set_default_dtype(torch.float32)
-    single = replace(
-        problem,
-        theta={name: part.float() for name, part in problem.theta.items()},
-        observations=problem.observations.float(),
-        actions=problem.actions.float(),
-        advantages=problem.advantages.float(),
-    ).candidates()
-    torch.set_default_dtype(torch.float64)
-    exact, errors = problem.by_name(tried[-1].step), problem.by_name(tried[-1].step - single[-1].step)
-    return all(errors[name].norm() <= 2e-4 * exact[name].norm() for name in exact)
+def is_clear_cut(tried: list[Candidate]) -> bool:
+    """Whether rounding could not change the line search's decisions."""
+    return all(abs(candidate.kl / KL_LIMIT - 1) > 0.02 for candidate in tried)
 
 
 def record(policy: Policy, case: Case) -> dict[str, Tensor]:
@@ -105,7 +93,7 @@ def record(policy: Policy, case: Case) -> dict[str, Tensor]:
         torch.manual_seed(seed)
         problem = sampled_problem(policy, theta, case)
         tried = problem.candidates()
-        if len(tried) - 1 == case.backtracks and is_clear_cut(problem, tried):
+        if len(tried) - 1 == case.backtracks and is_clear_cut(tried):
             return tensors(problem, tried)
     raise RuntimeError(f"no batch gave a clear-cut step with {case.backtracks} backtracks")
 

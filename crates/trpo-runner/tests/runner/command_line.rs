@@ -67,8 +67,11 @@ fn with_no_arguments_it_trains_cartpole() {
 #[cfg(all(feature = "wgpu", target_os = "linux"))]
 fn without_an_adapter_only_the_default_falls_back() {
     let sandbox = Sandbox::new("no-adapter");
-    let run =
-        |arguments| crate::fixtures::finish(sandbox.command(arguments).env("VK_ICD_FILENAMES", "none.json"));
+    let run = |arguments| {
+        crate::fixtures::finish(sandbox.command(arguments).envs(
+            ["VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"].map(|drivers| (drivers, "none.json")),
+        ))
+    };
     let fallback = run("train --steps 1 --json");
     assert!(fallback.stdout.contains(r#""device":"cpu""#) && fallback.stderr.contains("no graphics adapter"));
     assert_eq!(run("train --steps 1 --device wgpu").status, 1);

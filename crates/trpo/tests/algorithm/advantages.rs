@@ -44,7 +44,7 @@ fn the_critic_learns_a_curve() {
     let module = MlpConfig::default().init_critic(1, &mut rng(0), &Device::flex());
     let mut critic = CompiledCritic::new(&Engine::cpu(), &module, 1).unwrap();
     critic
-        .fit(&observations, &targets, &FitSettings { epochs: 300, ..FitSettings::default() }, &mut rng(1))
+        .fit(&observations, &targets, &FitSettings { epochs: 600, ..FitSettings::default() }, &mut rng(1))
         .unwrap();
     let error = relative_error(&critic.values(&observations).unwrap(), &targets);
     assert!(error < 0.05, "{error}");

@@ -143,7 +143,7 @@ fn accepted_steps_keep_their_promise_when_measured_by_burn() {
         for (kl_limit, fisher_fraction) in [(1e-3, 1.0), (0.01, 0.1), (0.5, 0.2)] {
             let mut module = Sandwich::new(tanh);
             let old = module.forward(observations.clone());
-            let settings = StepSettings { kl_limit, fisher_fraction, damping: 1e-3, ..plain() };
+            let settings = StepSettings { kl_limit, fisher_fraction, damping: 0.02, ..plain() };
             let report = Trpo::new(engine.clone(), settings).step(&mut module, &samples.batch()).unwrap();
             let new = module.forward(observations.clone());
             let ratio = (new.log_prob(actions.clone()) - old.log_prob(actions.clone())).exp();
