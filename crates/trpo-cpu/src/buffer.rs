@@ -1,4 +1,5 @@
 use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::LINE;
 
@@ -35,5 +36,31 @@ impl Deref for Buffer {
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f32] {
         &mut self.floats[self.start..]
+    }
+}
+
+/// Used buffers of one length. A large new one would cost a page fault for every 4 KB.
+pub(crate) struct Spares {
+    length: usize,
+    idle: Mutex<Vec<Buffer>>,
+}
+
+impl Spares {
+    pub(crate) fn new(length: usize) -> Self {
+        Self { length, idle: Mutex::default() }
+    }
+
+    /// A buffer that holds whatever its last user left.
+    pub(crate) fn take(&self) -> Buffer {
+        let spare = self.idle().pop();
+        spare.unwrap_or_else(|| Buffer::zeros(self.length))
+    }
+
+    pub(crate) fn give_back(&self, buffer: Buffer) {
+        self.idle().push(buffer);
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Buffer>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

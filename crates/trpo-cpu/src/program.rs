@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use trpo_graph::{Error, Graph, Reduction};
+use trpo_graph::{Error, Graph};
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Spares};
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
 use crate::{Column, InstructionSet, TILE};
@@ -14,6 +14,8 @@ use crate::{Column, InstructionSet, TILE};
 pub struct Program {
     code: Code,
     set: InstructionSet,
+    spare_totals: Spares,
+    spare_shared: Spares,
 }
 
 /// A graph's results, each kind in the graph's order.
@@ -27,7 +29,9 @@ pub struct Outputs {
 impl Program {
     /// Compiles a graph for these instructions.
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
-        Ok(Self { code: compile(graph, TILE)?, set })
+        let code = compile(graph, TILE)?;
+        let (spare_totals, spare_shared) = (Spares::new(code.totals_length), Spares::new(code.shared_length));
+        Ok(Self { code, set, spare_totals, spare_shared })
     }
 
     /// Runs the graph on its inputs without rows and those with rows, each kind in the graph's order.
@@ -57,7 +61,7 @@ impl Program {
             };
             memory.bind_mut(Bank::Port(code.inputs.len() + index), floats);
         }
-        let mut shared_values = Buffer::zeros(code.shared_length);
+        let mut shared_values = self.spare_shared.take();
         memory.bind_mut(Bank::Shared, &mut shared_values);
         memory.bind(Bank::Constants, &code.constants);
 
@@ -67,6 +71,8 @@ impl Program {
         memory.bind(Bank::Totals, &totals);
         // SAFETY: as above, and it also reads the totals.
         unsafe { memory.run(&code.phases[2], 0, self.set) };
+        self.spare_totals.give_back(totals);
+        self.spare_shared.give_back(shared_values);
         outputs
     }
 
@@ -90,8 +96,8 @@ impl Program {
                     let pairs = left[span.clone()].iter_mut().zip(&right[span.clone()]);
                     pairs.for_each(|(a, &b)| *a = reduction.apply(*a, b));
                 }
-            },
-        );
+            });
+        self.spare_totals.give_back(right);
         left
     }
 
@@ -99,8 +105,8 @@ impl Program {
         thread_local!(static SCRATCH: RefCell<Buffer> = RefCell::default());
 
         let code = &self.code;
-        let mut totals = Buffer::zeros(code.totals_length);
-        for (reduction, span) in code.totals.iter().filter(|(reduction, _)| *reduction != Reduction::Sum) {
+        let mut totals = self.spare_totals.take();
+        for (reduction, span) in &code.totals {
             totals[span.clone()].fill(reduction.identity());
         }
         memory.bind_mut(Bank::Totals, &mut totals);

@@ -13,6 +13,8 @@ use super::view::View;
 use crate::LINE;
 use crate::kernel::{Kernel, Matmul};
 
+/// The most lines of a right factor in one product: 32 KB of a tile.
+const SLAB: usize = 128;
 const LANES: usize = 2;
 const TRANSPOSED: [usize; 3] = [1, 0, LANES];
 
@@ -48,12 +50,26 @@ impl Lowering {
             let weights = weights.axes(&[LANES, order[1], order[0]]);
             let tile = self.dense(tile, LANES).axes(&order);
             let weights = weights.broadcast(&[tile.shape[0], weights.shape[1], weights.shape[2]]);
-            vec![out.axes(&order), weights, tile, c.axes(&order), d.axes(&order)]
+            [out.axes(&order), weights, tile, c.axes(&order), d.axes(&order)]
         } else {
-            [&out, a, &self.dense(b, 1), &c, &d].map(|view| view.axes(&[0, 1])).into()
+            [&out, a, &self.dense(b, 1), &c, &d].map(|view| view.axes(&[0, 1]))
         };
-        self.emit(Kernel::Matmul(kernel), operands);
+        self.emit_in_slabs(kernel, &operands);
         out
+    }
+
+    /// Emits a deep product as a sum of shallower ones, whose right factors stay in the L1 cache.
+    fn emit_in_slabs(&mut self, kernel: Matmul, [out, a, b, c, d]: &[View; 5]) {
+        let (last, depth) = (a.rank() - 1, a.shape[a.rank() - 1]);
+        let slab = depth.div_ceil(depth.div_ceil(SLAB));
+        for start in (0..depth).step_by(slab) {
+            let (span, first) = (start..depth.min(start + slab), start == 0);
+            let add = kernel.add || !first;
+            let mul_one_minus_square = kernel.mul_one_minus_square && span.end == depth;
+            let (a, b) = (a.slice(last, span.clone()), b.slice(last - 1, span));
+            let views = vec![out.clone(), a, b, if first { c } else { out }.clone(), d.clone()];
+            self.emit(Kernel::Matmul(Matmul { add, mul_one_minus_square, ..kernel }), views);
+        }
     }
 
     /// A product whose inner axis is the rows, such as a weight's gradient. Vectors cannot run along
