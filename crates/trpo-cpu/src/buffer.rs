@@ -39,21 +39,17 @@ impl DerefMut for Buffer {
     }
 }
 
-/// Used buffers of one length. A large new one would cost a page fault for every 4 KB.
+/// Used buffers. A large new one would cost a page fault for every 4 KB.
+#[derive(Default)]
 pub(crate) struct Spares {
-    length: usize,
     idle: Mutex<Vec<Buffer>>,
 }
 
 impl Spares {
-    pub(crate) fn new(length: usize) -> Self {
-        Self { length, idle: Mutex::default() }
-    }
-
     /// A buffer that holds whatever its last user left.
-    pub(crate) fn take(&self) -> Buffer {
+    pub(crate) fn take(&self, length: usize) -> Buffer {
         let spare = self.idle().pop();
-        spare.unwrap_or_else(|| Buffer::zeros(self.length))
+        spare.filter(|spare| spare.len() == length).unwrap_or_else(|| Buffer::zeros(length))
     }
 
     pub(crate) fn give_back(&self, buffer: Buffer) {

@@ -1,13 +1,17 @@
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use crate::TILE;
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Spares};
 
 /// A value for each row of a batch, stored tile by tile and within a tile feature by feature.
 pub struct Column {
     pub(crate) tiles: Buffer,
     pub(crate) rows: usize,
     pub(crate) width: usize,
+    /// Where its memory goes back to.
+    lender: Option<Arc<Spares>>,
 }
 
 impl Column {
@@ -16,7 +20,8 @@ impl Column {
         /// Below this many tiles, handing work to another thread takes longer than doing it.
         const TILES_PER_TASK: usize = 64;
 
-        let mut column = Self::zeros(rows, width);
+        let mut column =
+            Self { tiles: Buffer::zeros(rows.next_multiple_of(TILE) * width), rows, width, lender: None };
         let tiles = column.tiles.par_chunks_mut(width * TILE).with_min_len(TILES_PER_TASK);
         tiles.enumerate().for_each(|(index, tile)| {
             fill_tile(tile, TILE, (index * TILE..rows.min((index + 1) * TILE)).map(&row));
@@ -33,8 +38,22 @@ impl Column {
         values
     }
 
-    pub(crate) fn zeros(rows: usize, width: usize) -> Self {
-        Self { tiles: Buffer::zeros(rows.next_multiple_of(TILE) * width), rows, width }
+    /// A column that is yet to be filled, in memory from `spares`.
+    pub(crate) fn borrowed(spares: &Arc<Spares>, rows: usize, width: usize) -> Self {
+        Self {
+            tiles: spares.take(rows.next_multiple_of(TILE) * width),
+            rows,
+            width,
+            lender: Some(spares.clone()),
+        }
+    }
+}
+
+impl Drop for Column {
+    fn drop(&mut self) {
+        if let Some(lender) = &self.lender {
+            lender.give_back(std::mem::take(&mut self.tiles));
+        }
     }
 }
 

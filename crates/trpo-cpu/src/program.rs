@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use trpo_graph::{Error, Graph};
 
@@ -16,6 +17,7 @@ pub struct Program {
     set: InstructionSet,
     spare_totals: Spares,
     spare_shared: Spares,
+    spare_outputs: Vec<Arc<Spares>>,
 }
 
 /// A graph's results, each kind in the graph's order.
@@ -30,8 +32,14 @@ impl Program {
     /// Compiles a graph for these instructions.
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
         let code = compile(graph, TILE)?;
-        let (spare_totals, spare_shared) = (Spares::new(code.totals_length), Spares::new(code.shared_length));
-        Ok(Self { code, set, spare_totals, spare_shared })
+        let spare_outputs = code.outputs.iter().map(|_| Arc::default()).collect();
+        Ok(Self {
+            code,
+            set,
+            spare_totals: Spares::default(),
+            spare_shared: Spares::default(),
+            spare_outputs,
+        })
     }
 
     /// Runs the graph on its inputs without rows and those with rows, each kind in the graph's order.
@@ -55,13 +63,16 @@ impl Program {
         let mut outputs = Outputs { shared: Vec::new(), columns: Vec::new() };
         for (index, port) in code.outputs.iter().enumerate() {
             let floats: &mut [f32] = if port.per_row {
-                &mut outputs.columns.push_mut(Column::zeros(rows, port.width)).tiles
+                &mut outputs
+                    .columns
+                    .push_mut(Column::borrowed(&self.spare_outputs[index], rows, port.width))
+                    .tiles
             } else {
                 outputs.shared.push_mut(vec![0.0; port.width])
             };
             memory.bind_mut(Bank::Port(code.inputs.len() + index), floats);
         }
-        let mut shared_values = self.spare_shared.take();
+        let mut shared_values = self.spare_shared.take(code.shared_length);
         memory.bind_mut(Bank::Shared, &mut shared_values);
         memory.bind(Bank::Constants, &code.constants);
 
@@ -76,7 +87,7 @@ impl Program {
         outputs
     }
 
-    /// The one place where tiles are summed: pairwise, in a tree that depends on the number of rows
+    /// Sums the tiles pairwise, in a tree that depends on the number of rows
     /// alone. So the thread count never changes a bit, and rounding errors grow only with log rows.
     fn sum_tiles(&self, memory: &Memory, tiles: Range<usize>, rows: usize) -> Buffer {
         // Enough leaves to keep many threads busy; long enough that adding them up costs little.
@@ -96,7 +107,8 @@ impl Program {
                     let pairs = left[span.clone()].iter_mut().zip(&right[span.clone()]);
                     pairs.for_each(|(a, &b)| *a = reduction.apply(*a, b));
                 }
-            });
+            },
+        );
         self.spare_totals.give_back(right);
         left
     }
@@ -105,7 +117,7 @@ impl Program {
         thread_local!(static SCRATCH: RefCell<Buffer> = RefCell::default());
 
         let code = &self.code;
-        let mut totals = self.spare_totals.take();
+        let mut totals = self.spare_totals.take(code.totals_length);
         for (reduction, span) in &code.totals {
             totals[span.clone()].fill(reduction.identity());
         }

@@ -11,14 +11,16 @@ pub enum Error {
     #[error("it mixes rows ({0}), but each row's result must depend on that row alone")]
     MixesRows(&'static str),
     /// The code is not a function of its inputs.
-    #[error("it draws random numbers, but the same inputs must give the same result")]
+    #[error(
+        "it draws random numbers, but the same inputs must give the same result (`freeze()` turns dropout off)"
+    )]
     Random,
     /// The code branches on, or computes with, a value outside of tensor operations.
     #[error("it reads a tensor's value, which a trace cannot follow; use tensor operations instead")]
     ReadsValue,
     /// The trace computes the right values, but Burn's autodiff gives another gradient.
     #[error(
-        "Burn's gradient for `{0}` is not its true derivative, as happens with detach(); freeze the parameter instead"
+        "Burn's gradient for `{0}` is not its true derivative, as happens with detach(); to hold a parameter still, use `no_grad()`"
     )]
     Detached(String),
     /// The module's parameters cannot be laid out as one vector.

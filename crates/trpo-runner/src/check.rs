@@ -69,6 +69,11 @@ pub fn check(
 
     trainer.install(|| {
         let (_, reference) = measure(&Engine::ndarray(), &policy, &batch, settings)?;
+        if reference.iter().all(|&change| change == 0.0) {
+            return Err(Error::Usage(
+                "with these settings no step is taken, so there is none to compare".into(),
+            ));
+        }
         let check = |(device, instructions, engine)| {
             let (product_error, step) = measure(&engine, &policy, &batch, settings)?;
             let step_error = worst_error(&policy.network, &reference, &step);

@@ -1,11 +1,11 @@
 //! Refuses a run that cannot fit in memory, before any of it is allocated.
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-use trpo::MlpConfig;
+use trpo::{Fisher, MlpConfig};
 use trpo_env::Spec;
 
 use crate::actor::family_for;
-use crate::{Error, Settings};
+use crate::{Device, Error, Settings};
 
 pub(crate) fn check_fits(settings: &Settings, spec: &Spec) -> Result<(), Error> {
     let system = System::new_with_specifics(
@@ -39,7 +39,18 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
     let rollout = envs * steps * 4.0 * (4.0 * inputs + 3.0 * outputs + 12.0) + envs * 1024.0;
     // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
     let policy = parameters(&settings.policy) * (settings.update.step.cg_iterations as f64 + 24.0);
-    (rollout, 4.0 * (policy + 24.0 * parameters(&settings.critic.network)))
+    let critic = 24.0 * parameters(&settings.critic.network);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = if settings.threads == 0 { cores } else { settings.threads } as f64;
+    let sums = threads * (parameters(&settings.policy) + parameters(&settings.critic.network));
+
+    let [units, critic_units] =
+        [&settings.policy, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
+    let kept =
+        (4.0 * envs * steps * settings.update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
+    let rows_at_once = if settings.device == Some(Device::Cpu) { 64.0 * threads } else { 8192.0 };
+    let tiles = 4.0 * rows_at_once.min(envs * steps) * (units + critic_units);
+    (rollout + kept, 4.0 * (policy + critic + sums + tiles))
 }
 
 /// About how many parameters a policy of this architecture has.

@@ -24,8 +24,8 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
-    /// Starts a run in this folder, which is made if need be and must not hold a run already.
-    pub fn create(path: &Path, settings: &Settings) -> Result<Self, Error> {
+    /// Refuses a path at which [`create`](Self::create) may not start a run.
+    pub fn check_unused(path: &Path) -> Result<(), Error> {
         let refuse = |cause: &str| Error::Usage(format!("cannot start a run in {}: {cause}", path.display()));
         if let Some(name) = [CONFIG, METRICS, EPISODES, POLICY].iter().find(|name| path.join(name).exists()) {
             return Err(refuse(&format!("it already holds a run ({name}), which is never overwritten")));
@@ -33,6 +33,12 @@ impl RunFolder {
         if path.is_file() {
             return Err(refuse("it is a file, not a folder"));
         }
+        Ok(())
+    }
+
+    /// Starts a run in this folder, which is made if need be and must not hold a run already.
+    pub fn create(path: &Path, settings: &Settings) -> Result<Self, Error> {
+        Self::check_unused(path)?;
         fs::create_dir_all(path).map_err(Error::in_file(path))?;
         Log::create(path.join(CONFIG), &settings.to_toml()?)?;
         Ok(Self {

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use rand::SeedableRng;
+
 use trpo::{MlpConfig, MlpPolicy, TracedModule};
-use trpo_env::{Spec, Stream};
+use trpo_env::Spec;
 
 use crate::actor::family_for;
 use crate::normalizer::Normalizer;
@@ -43,5 +43,5 @@ impl TrainedPolicy {
 /// A module of this architecture for these spaces, whose weights are there to be replaced.
 pub(crate) fn blank_module(architecture: &MlpConfig, spec: &Spec) -> MlpPolicy {
     let (inputs, family) = (spec.observation.size(), family_for(&spec.action));
-    architecture.init_policy(inputs, family, &mut Stream::seed_from_u64(0), &Device::flex())
+    architecture.blank_policy(inputs, family, &Device::flex())
 }

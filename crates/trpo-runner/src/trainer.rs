@@ -13,9 +13,10 @@ use crate::actor::family_for;
 use crate::metrics::total_return;
 use crate::normalizer::Moments;
 use crate::rollout::{Collected, Rollout, group_size};
+use crate::settings::Sampling;
 use crate::{Actor, Device, Episode, Error, Metrics, Settings, Summary, TrainedPolicy, memory};
 
-/// Steps of one extra environment that give the observation statistics their start.
+/// Steps, over all environments, that give the observation statistics their start.
 const WARM_UP_STEPS: usize = 512;
 
 /// Rows on which the effect of new observation statistics is measured.
@@ -65,14 +66,16 @@ impl Trainer {
     pub fn new(environment: &Factory, mut settings: Settings) -> Result<Self, Error> {
         settings.validate()?;
         let mut spec = environment.spec().clone();
-        memory::check_fits(&settings, &spec)?;
+
         settings.env.id = environment.name().to_owned();
         spec.max_episode_steps = *settings.env.max_episode_steps.get_or_insert(spec.max_episode_steps);
-        let engine = settings.device.get_or_insert_with(|| Device::preferred().0).engine()?;
+        let device = *settings.device.get_or_insert_with(|| Device::preferred().0);
+        memory::check_fits(&settings, &spec)?;
+        let engine = device.engine()?;
 
         let mut seeds = Stream::seed_from_u64(settings.seed);
-        let [mut policy_rng, mut critic_rng, mut rollout_rng, mut warm_up_rng] =
-            [(); 4].map(|()| Stream::from_rng(&mut seeds));
+        let [mut policy_rng, mut critic_rng, mut rollout_rng] =
+            [(); 3].map(|()| Stream::from_rng(&mut seeds));
         let (inputs, host) = (spec.observation.size(), BurnDevice::flex());
         let policy = settings.policy.init_policy(inputs, family_for(&spec.action), &mut policy_rng, &host);
         let critic = settings.critic.network.init_critic(inputs, &mut critic_rng, &host);
@@ -82,16 +85,11 @@ impl Trainer {
         let agent = Agent::new(policy, CompiledCritic::new(&engine, &critic, inputs)?, seeds.next_u64());
 
         let pool = Arc::new(ThreadPoolBuilder::new().num_threads(settings.threads).build()?);
-        let mut warm_up = || {
-            let mut rollout = Rollout::new(environment, &spec, 1, &mut warm_up_rng)?;
-            let pending = rollout.collect(&actor, WARM_UP_STEPS, settings.gamma)?.raw_observations;
-            Ok::<_, Error>(Statistics {
-                observations: Moments::new(inputs),
-                returns: Moments::new(1),
-                pending,
-            })
-        };
-        let statistics = settings.rollout.normalize.then(|| pool.install(&mut warm_up)).transpose()?;
+        let statistics = settings.rollout.normalize.then(|| Statistics {
+            observations: Moments::new(inputs),
+            returns: Moments::new(1),
+            pending: Vec::new(),
+        });
         let rollout = Rollout::new(environment, &spec, settings.rollout.envs, &mut rollout_rng)?;
         Ok(Self { settings, spec, pool, agent, actor, rollout, statistics, summary: Summary::default() })
     }
@@ -171,10 +169,13 @@ impl Trainer {
 
     /// Takes in the pending observations, and returns the KL by which that moves the policy.
     fn renew_normalizer(&mut self) -> Result<f64, Error> {
-        let Some(statistics) = self.statistics.as_mut().filter(|s| !s.pending.is_empty()) else {
-            return Ok(0.0);
-        };
-        let pending = std::mem::take(&mut statistics.pending);
+        let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
+        let mut pending = std::mem::take(&mut statistics.pending);
+        if pending.is_empty() {
+            let steps = WARM_UP_STEPS.div_ceil(self.settings.rollout.envs);
+            pending = self.rollout.collect(&self.actor, steps, self.settings.gamma)?.raw_observations;
+            self.rollout.restart()?;
+        }
         statistics.observations.absorb(&pending);
         let rows = pending.chunks(self.spec.observation.size());
         let sample: Vec<f32> =
@@ -187,6 +188,7 @@ impl Trainer {
     }
 
     pub(crate) fn collect(&mut self) -> Result<(Experience, Vec<Episode>), Error> {
+        let Sampling::SinglePath = self.settings.rollout.sampling;
         let Collected { mut experience, episodes, raw_observations, discounted_rewards } =
             self.rollout.collect(&self.actor, self.settings.rollout.steps, self.settings.gamma)?;
         if let Some(statistics) = &mut self.statistics {

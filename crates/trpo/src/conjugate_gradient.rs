@@ -19,7 +19,7 @@ pub struct Solution {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SolverStop {
-    /// The residual is within the tolerance.
+    /// The residual is within the tolerance, or within rounding.
     Converged,
     /// It used all its iterations.
     IterationLimit,
@@ -70,12 +70,13 @@ pub fn conjugate_gradient(
     }
 
     let (bb, rr) = (bb.read()?, rr.read()?);
+    let residual = if bb == 0.0 { 0.0 } else { (rr / bb).sqrt() };
     let stop = match running.read()? != 0.0 {
         true => SolverStop::IterationLimit,
-        false if rr <= enough.read()? => SolverStop::Converged,
+        false if residual <= tolerance.max(f32::EPSILON.into()) => SolverStop::Converged,
         false => SolverStop::NonPositiveCurvature,
     };
     let curvature = (&x.dot(b) + &-x.dot(&r)).read()?;
-    let residual = if bb > 0.0 { (rr / bb).sqrt() } else { 0.0 };
+
     Ok(Solution { x, curvature, residual, products: earlier.len(), stop })
 }

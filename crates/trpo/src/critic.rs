@@ -91,10 +91,9 @@ impl CompiledCritic {
         Ok(FitReport { steps: (self.steps - steps_before) as usize })
     }
 
-    /// Writes the parameters into the module that this was made from.
+    /// Writes the parameters into a module of the same architecture.
     pub fn store(&self, critic: &mut impl Critic) -> Result<(), Error> {
-        self.network.store(&self.state[0].values()?, critic);
-        Ok(())
+        Ok(self.network.store(&self.state[0].values()?, critic)?)
     }
 }
 

@@ -8,9 +8,6 @@ use crate::engine::{Program, Rows};
 use crate::policy::PolicyGraphs;
 use crate::{CompiledPolicy, Engine, Error, Vector};
 
-/// Activations are kept from one product to the next up to this size, and computed anew beyond it.
-const KEPT_BYTES: usize = 1 << 30;
-
 /// v ↦ (F + damping · I) v, for a policy's present parameters and some observations.
 pub struct Fisher<'a> {
     policy: &'a CompiledPolicy,
@@ -22,6 +19,9 @@ pub struct Fisher<'a> {
 }
 
 impl<'a> Fisher<'a> {
+    /// Activations are kept from one product to the next up to this size, and computed anew beyond it.
+    pub const KEPT_BYTES: usize = 1 << 30;
+
     /// Does all the work that is the same for every v. The observations are row after row.
     pub fn new(policy: &'a CompiledPolicy, observations: &[f32], damping: f64) -> Result<Self, Error> {
         let rows = observations.len().div_ceil(policy.network().input_width());
@@ -36,7 +36,7 @@ impl<'a> Fisher<'a> {
     ) -> Result<Self, Error> {
         let programs = &policy.fisher;
         let (mut program, mut inputs) = (&programs.whole, vec![observations]);
-        if rows * programs.kept_width * size_of::<f32>() <= KEPT_BYTES {
+        if rows * programs.kept_width * size_of::<f32>() <= Self::KEPT_BYTES {
             // This part ignores v, so any vector of the right size stands in for it.
             let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &[&inputs[0]])?;
             inputs.extend(kept);

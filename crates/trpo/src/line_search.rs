@@ -22,6 +22,8 @@ pub(crate) fn line_search(
         theta.add_scaled(&fraction.into(), full_step);
         let measurement @ Measurement { improvement, kl, .. } = measure(&theta)?;
         if improvement.is_finite() && kl.is_finite() && improvement > 0.0 && kl <= settings.kl_limit {
+            // Rounding can take a KL of next to nothing below zero.
+            let measurement = Measurement { kl: kl.max(0.0), ..measurement };
             return Ok(Some(Accepted { theta, measurement, backtracks, fraction }));
         }
     }

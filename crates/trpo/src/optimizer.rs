@@ -19,9 +19,14 @@ impl Trpo {
         Self { settings, engine, compiled: None, rng: Xoshiro256PlusPlus::seed_from_u64(0) }
     }
 
+    /// Seeds the choice of rows for Fisher products, if `fisher_fraction` is below one.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { rng: Xoshiro256PlusPlus::seed_from_u64(seed), ..self }
+    }
+
     /// Improves `policy` on a batch that it gathered, or leaves it as it is and reports why.
     ///
-    /// The module is traced in every call, so changes to it are always seen. It is compiled again
+    /// The module is traced and checked in every call, so changes to it are always seen. It is compiled again
     /// only when something other than its trainable parameters has changed.
     pub fn step(&mut self, policy: &mut impl Policy, batch: &Batch) -> Result<StepReport, Error> {
         let observation_size = batch.observation_size()?;

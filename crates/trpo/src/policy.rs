@@ -31,8 +31,13 @@ pub(crate) struct PolicyGraphs {
 impl CompiledPolicy {
     /// Compiles a module that takes observations of this size.
     pub fn new(engine: &Engine, policy: &impl Policy, observation_size: usize) -> Result<Self, Error> {
-        let (network, family, theta) = trace_policy(policy, observation_size)?;
-        network.verify(&theta, policy, |policy, rows| policy.forward(rows).parameters())?;
+        Self::compile(engine, trace_policy(policy, observation_size)?)
+    }
+
+    fn compile(
+        engine: &Engine,
+        (network, family, theta): (TracedModule, Family, Vec<f32>),
+    ) -> Result<Self, Error> {
         let parameters = [ROWS, family.parameter_size()];
         let kl = trace(&[&parameters, &parameters], |inputs| {
             let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
@@ -55,15 +60,14 @@ impl CompiledPolicy {
         if (&network, family) == (self.network(), self.family()) {
             self.theta = self.engine.vector(theta);
         } else {
-            *self = Self::new(&self.engine, policy, observation_size)?;
+            *self = Self::compile(&self.engine, (network, family, theta))?;
         }
         Ok(())
     }
 
-    /// Writes θ into the module that this was made from.
+    /// Writes θ into a module of the same architecture.
     pub fn store(&self, policy: &mut impl Policy) -> Result<(), Error> {
-        self.network().store(&self.theta.values()?, policy);
-        Ok(())
+        Ok(self.network().store(&self.theta.values()?, policy)?)
     }
 
     /// θ: every trainable parameter, as [`network`](Self::network) lays them out.
@@ -94,7 +98,7 @@ impl CompiledPolicy {
         let rows = old.len().div_ceil(self.network().input_width());
         let (old, new) = (self.observations(old, rows)?, self.observations(new, rows)?);
         let ([kl], _) = self.divergence.run(&[&self.theta], &[&old, &new])?;
-        Ok(kl.number()? / rows as f64)
+        Ok(kl.number()?.max(0.0) / rows as f64)
     }
 
     pub(crate) fn observations(&self, values: &[f32], rows: usize) -> Result<Rows, Error> {
@@ -134,6 +138,7 @@ fn trace_policy(
         let reason = format!("{} parameters do not describe a {family:?}", network.output_width());
         return Err(trpo_graph::Error::Failed(reason).into());
     }
+    network.verify(&theta, policy, |policy, rows| policy.forward(rows).parameters())?;
     Ok((network, family, theta))
 }
 

@@ -50,6 +50,8 @@ pub enum StepOutcome {
     ZeroGradient,
     /// The gradient holds NaN or an infinity.
     NonFiniteGradient,
+    /// A Fisher-vector product holds NaN or an infinity.
+    NonFiniteFisher,
     /// KL has no positive curvature along the gradient, so no step length follows from δ.
     NoCurvature,
     /// No candidate both raised the surrogate and kept KL ≤ δ.

@@ -7,7 +7,7 @@ use rand::Rng;
 use crate::batch::check_rows;
 use crate::line_search::line_search;
 use crate::{
-    Batch, CompiledPolicy, Error, Fisher, StepOutcome, StepReport, StepSettings, Surrogate,
+    Batch, CompiledPolicy, Error, Fisher, Measurement, StepOutcome, StepReport, StepSettings, Surrogate,
     conjugate_gradient, standardize,
 };
 
@@ -43,7 +43,9 @@ pub fn step(
     let (residual, solver_stop, fisher_products) = (natural.residual, Some(natural.stop), natural.products);
     let report = StepReport { residual, solver_stop, fisher_products, ..report };
     if !(natural.curvature.is_finite() && natural.curvature > 0.0) {
-        return Ok(StepReport { outcome: StepOutcome::NoCurvature, ..report });
+        let outcome =
+            if residual.is_finite() { StepOutcome::NoCurvature } else { StepOutcome::NonFiniteFisher };
+        return Ok(StepReport { outcome, ..report });
     }
 
     let full_step = natural.x.scaled((2.0 * settings.kl_limit / natural.curvature).sqrt());
@@ -57,7 +59,7 @@ pub fn step(
     };
 
     let expected_improvement = found.fraction * g.dot(&full_step).read()?;
-    let crate::Measurement { improvement, kl, max_kl } = found.measurement;
+    let Measurement { improvement, kl, max_kl } = found.measurement;
     let (outcome, backtracks) = (StepOutcome::Accepted, found.backtracks);
     policy.theta = found.theta;
     Ok(StepReport { outcome, kl, max_kl, improvement, expected_improvement, backtracks, ..report })

@@ -90,8 +90,6 @@ fn can_overwrite(step: &Step, region: usize) -> bool {
 }
 
 fn resolve(step: &Step, regions: &[Region], offsets: &[usize]) -> Instruction {
-    // The kernels' memory safety rests on this.
-    assert!(step.views.iter().all(|view| view.end() <= regions[view.region].length));
     let (out, leading) = (&step.views[0], step.views[0].rank() - 2);
     let views = std::array::from_fn(|index| step.views.get(index).unwrap_or(out));
     let mut starts = vec![views.map(|view: &View| offsets[view.region] + view.offset)];
@@ -105,13 +103,24 @@ fn resolve(step: &Step, regions: &[Region], offsets: &[usize]) -> Instruction {
         Kernel::Matmul(_) => views[1].shape[leading + 1],
         _ => views[1].shape[leading],
     };
+    let (height, length) = (out.shape[leading], out.shape[leading + 1]);
+    // The kernels' memory safety rests on this: each view is what they take it for, and is in bounds.
+    for (index, view) in step.views.iter().enumerate() {
+        let matrix = match (step.kernel, index) {
+            (Kernel::Matmul(_), 1) => [height, depth],
+            (Kernel::Matmul(_), 2) | (Kernel::Reduce(_), 1) => [depth, length],
+            _ => [height, length],
+        };
+        assert!(view.shape == [&out.shape[..leading], &matrix].concat(), "operands that do not fit");
+        assert!(view.end() <= regions[view.region].length, "a view outside its region");
+    }
     Instruction {
         kernel: step.kernel,
         operands: views.map(|view| Operand {
             bank: regions[view.region].bank.index(),
             strides: [view.strides[leading], view.strides[leading + 1]],
         }),
-        extent: [out.shape[leading], out.shape[leading + 1], depth],
+        extent: [height, length, depth],
         starts,
     }
 }

@@ -81,22 +81,24 @@ impl Lowering {
             return self.product_over_rows(&b.axes(&TRANSPOSED), &a.axes(&TRANSPOSED)).axes(&TRANSPOSED);
         }
         let by_rows = self.row_major(&b.axes(&[0, LANES, 1]));
-        let out = self.allocate_total(Reduction::Sum, &[height, length, 1]);
-        let sums = out.axes(&[LANES, 0, 1]).broadcast(&[b.shape[0], height, length]);
+        let padded = by_rows.shape[2];
+        let out = self.allocate_total(Reduction::Sum, &[height, padded, 1]);
+        let sums = out.axes(&[LANES, 0, 1]).broadcast(&[b.shape[0], height, padded]);
         let kernel = Matmul { add: true, over_rows: true, ..Matmul::default() };
         self.emit(Kernel::Matmul(kernel), vec![sums.clone(), a.axes(&[1, 0, LANES]), by_rows, sums]);
-        out
+        out.slice(1, 0..length)
     }
 
+    /// A tile row by row, each padded to whole vectors with values that no one reads back.
     fn row_major(&mut self, tile: &View) -> View {
         if let Some(known) = self.transposed.get(tile) {
             return known.clone();
         }
         // An odd number of cache lines a row keeps a column of them out of the same cache sets.
         let (length, lines) = (tile.shape[2], tile.shape[2].div_ceil(LINE));
-        let padded = if lines > 4 { lines | 1 } else { lines } * LINE;
-        let copy = self.allocate(&[tile.shape[0], self.tile, padded]).slice(2, 0..length);
-        self.copy(&copy, tile);
+        let stride = if lines > 4 { lines | 1 } else { lines } * LINE;
+        let copy = self.allocate(&[tile.shape[0], self.tile, stride]).slice(2, 0..lines * LINE);
+        self.copy(&copy.slice(2, 0..length), tile);
         self.transposed.insert(tile.clone(), copy.clone());
         copy
     }

@@ -11,26 +11,26 @@ impl Body for Copy {
     unsafe fn run<S: Simd>(self, simd: S, call: &Call) {
         let ([out, input, ..], [height, length, _]) = (call.operands, call.extent);
         let lanes = S::F32_LANES;
-        // The corner that vectors have copied.
-        let mut done = [0, length - length % lanes];
-        if out.strides[1] == 1 && input.strides[1] <= 1 {
-            done[0] = height;
+        // A last vector or square that would stick out overlaps the one before it instead.
+        let starts = |end: usize| (0..end.div_ceil(lanes)).map(move |k| (k * lanes).min(end - lanes));
+        let by_vectors = out.strides[1] == 1 && length >= lanes;
+        if by_vectors && input.strides[1] <= 1 {
             for i in 0..height {
-                for vector in 0..length / lanes {
-                    out.store(simd, i, vector * lanes, lanes, input.load(simd, i, vector * lanes, lanes));
+                for j in starts(length) {
+                    out.store(simd, i, j, lanes, input.load(simd, i, j, lanes));
                 }
             }
-        } else if out.strides[1] == 1 && input.strides[0] == 1 {
-            done[0] = height - height % lanes;
-            for j in 0..length / lanes {
-                for i in 0..height / lanes {
-                    transpose_square(simd, out, input, i * lanes, j * lanes);
+        } else if by_vectors && input.strides[0] == 1 && height >= lanes {
+            for j in starts(length) {
+                for i in starts(height) {
+                    transpose_square(simd, out, input, i, j);
                 }
             }
-        }
-        for i in if done[1] == length { done[0] } else { 0 }..height {
-            for j in if i < done[0] { done[1] } else { 0 }..length {
-                *out.at(i, j) = *input.at(i, j);
+        } else {
+            for i in 0..height {
+                for j in 0..length {
+                    *out.at(i, j) = *input.at(i, j);
+                }
             }
         }
     }

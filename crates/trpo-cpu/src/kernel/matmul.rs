@@ -5,7 +5,6 @@ use pulp::Simd;
 
 use super::elementwise::mul_one_minus_square;
 use super::{Body, Call, load};
-use crate::LINE;
 
 /// out = (a · b + c) · (1 − d²), where the last two terms are optional.
 ///
@@ -30,6 +29,10 @@ impl Body for Matmul {
         while S::REGISTER_COUNT >= 32 && j + 4 * lanes <= length {
             self.panel::<S, 4>(simd, call, j, lanes);
             j += 4 * lanes;
+        }
+        if S::REGISTER_COUNT >= 32 && j + 3 * lanes <= length {
+            self.panel::<S, 3>(simd, call, j, lanes);
+            j += 3 * lanes;
         }
         while j + 2 * lanes <= length {
             self.panel::<S, 2>(simd, call, j, lanes);
@@ -75,10 +78,8 @@ impl Matmul {
         let [out, a, b, c, d] = call.operands;
         let (lanes, zero) = (S::F32_LANES, simd.splat_f32s(0.0));
         let mut sums = [[zero; V]; H];
-        let ahead = if a.strides[0] == 1 { LINE + HEIGHT } else { 0 };
         let (mut left, mut right) = (a.at(i, 0), b.start.add(j));
         for _ in 0..if self.over_rows { call.rows } else { call.extent[2] } {
-            prefetch(left.wrapping_add(ahead));
             let mut vectors = [zero; V];
             for v in 0..V {
                 vectors[v] = load(simd, right.add(v * lanes), count);
@@ -111,11 +112,4 @@ impl Matmul {
         each_sum!(|sum, i, j| out.store(simd, i, j, count, *sum));
         H
     }
-}
-
-/// Asks for a cache line ahead of its use. Any address is allowed.
-#[inline(always)]
-unsafe fn prefetch(_address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
 }

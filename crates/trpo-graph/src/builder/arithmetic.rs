@@ -57,7 +57,15 @@ impl Builder {
     }
 
     /// The product of two matrices.
+    ///
+    /// # Panics
+    ///
+    /// If they are not matrices, or their inner lengths differ.
     pub fn matmul(&mut self, a: Id, b: Id) -> Id {
+        assert!(
+            matches!((self.shape(a), self.shape(b)), ([_, m], [n, _]) if m == n),
+            "factors that do not fit"
+        );
         self.intern(Op::Matmul, &[a, b], vec![self.shape(a)[0], self.shape(b)[1]])
     }
 
@@ -89,14 +97,14 @@ impl Builder {
         })
     }
 
-    /// Whole and half powers by multiplication, which is faster and holds for negative bases too.
+    /// Small whole powers by multiplication, which is faster and holds for negative bases too.
     fn power(&mut self, x: Id, exponent: f32) -> Option<Id> {
         Some(if exponent < 0.0 {
             let positive = self.binary_scalar(Binary::Pow, x, -exponent);
             self.unary(Unary::Recip, positive)
         } else if exponent == 0.5 {
             self.unary(Unary::Sqrt, x)
-        } else if (1.5..=8.0).contains(&exponent) && (2.0 * exponent).fract() == 0.0 {
+        } else if (2.0..=8.0).contains(&exponent) && exponent.fract() == 0.0 {
             let lower = self.binary_scalar(Binary::Pow, x, exponent - 1.0);
             self.binary(Binary::Mul, lower, x)
         } else {

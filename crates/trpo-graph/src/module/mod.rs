@@ -60,8 +60,11 @@ impl TracedModule {
         self.graph.output_shape(0)[1]
     }
 
-    /// Writes θ into the module that was traced, on whatever device that is.
-    pub fn store<M: Module>(&self, theta: &[f32], module: &mut M) {
-        *module = parameters::with_values(module.clone(), &self.layout, theta);
+    /// Writes θ into a module of the traced architecture, on whatever device that is.
+    pub fn store<M: Module>(&self, theta: &[f32], module: &mut M) -> Result<(), Error> {
+        let stored = catch_panic(|| parameters::with_values(module.clone(), &self.layout, theta))?;
+        *module =
+            stored.ok_or(Error::Parameters("it lacks parameters of the module that was traced".into()))?;
+        Ok(())
     }
 }

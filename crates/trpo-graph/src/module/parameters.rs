@@ -18,6 +18,8 @@ pub struct Parameter {
     /// Where its elements lie in θ, in row-major order.
     pub range: Range<usize>,
     id: ParamId,
+    /// Every path at which it is trainable. A frozen copy has its id, but is not among these.
+    paths: Vec<String>,
 }
 
 /// The module's layout and its θ.
@@ -37,12 +39,15 @@ pub(super) fn flatten<M: Module>(module: &M) -> Result<(Vec<Parameter>, Vec<f32>
 
 /// The module with its trainable tensors replaced by slices of `theta`.
 pub(super) fn view_of<M: Module>(module: M, layout: &[Parameter], theta: Tensor<1>) -> M {
-    module.map(&mut Replacer { layout, source: Source::Tensor(theta) })
+    module.map(&mut Replacer { layout, source: Source::Tensor(theta), path: Vec::new(), replaced: 0 })
 }
 
-/// The module with new values in its trainable tensors.
-pub(super) fn with_values<M: Module>(module: M, layout: &[Parameter], theta: &[f32]) -> M {
-    module.map(&mut Replacer { layout, source: Source::Values(theta) })
+/// The module with new values in its trainable tensors, if it has this layout.
+pub(super) fn with_values<M: Module>(module: M, layout: &[Parameter], theta: &[f32]) -> Option<M> {
+    let mut replacer = Replacer { layout, source: Source::Values(theta), path: Vec::new(), replaced: 0 };
+    let module = module.map(&mut replacer);
+    (replacer.replaced == layout.iter().map(|parameter| parameter.paths.len()).sum::<usize>())
+        .then_some(module)
 }
 
 #[derive(Default)]
@@ -77,15 +82,18 @@ impl ModuleVisitor for Flattener {
         if !values.iter().all(|value| value.is_finite()) {
             self.fault = Some(format!("its parameter `{name}` holds NaN or an infinity"));
         }
-        match self.layout.iter().find(|known| known.id == param.id) {
-            Some(tied) if tied.shape == shape && self.theta[tied.range.clone()] == *values => {}
+        match self.layout.iter_mut().find(|known| known.id == param.id) {
+            Some(tied) if tied.shape == shape && self.theta[tied.range.clone()] == *values => {
+                tied.paths.push(name)
+            }
             Some(tied) => {
                 self.fault =
                     Some(format!("its parameters `{}` and `{name}` share an id but differ", tied.name));
             }
             None => {
                 self.theta.extend(values);
-                self.layout.push(Parameter { name, shape, range: start..self.theta.len(), id: param.id });
+                let (range, paths) = (start..self.theta.len(), vec![name.clone()]);
+                self.layout.push(Parameter { name, shape, range, id: param.id, paths });
             }
         }
     }
@@ -94,6 +102,8 @@ impl ModuleVisitor for Flattener {
 struct Replacer<'a> {
     layout: &'a [Parameter],
     source: Source<'a>,
+    path: Vec<String>,
+    replaced: usize,
 }
 
 enum Source<'a> {
@@ -102,10 +112,21 @@ enum Source<'a> {
 }
 
 impl ModuleMapper for Replacer<'_> {
+    fn enter_module(&mut self, name: &str, _container: &str) {
+        self.path.push(name.to_owned());
+    }
+
+    fn exit_module(&mut self, _name: &str, _container: &str) {
+        self.path.pop();
+    }
+
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        let Some(Parameter { range, .. }) = self.layout.iter().find(|known| known.id == param.id) else {
+        let path = self.path.join(".");
+        let matches = |known: &&Parameter| known.paths.contains(&path) && known.shape == param.dims();
+        let Some(Parameter { range, .. }) = self.layout.iter().find(matches) else {
             return param;
         };
+        self.replaced += 1;
         param.map(|old| match &self.source {
             Source::Tensor(theta) => theta.clone().slice(range.clone()).reshape(old.dims()),
             Source::Values(theta) => {

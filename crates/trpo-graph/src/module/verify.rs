@@ -9,7 +9,7 @@ use burn::tensor::{Device, Tensor, TensorData};
 use super::{TracedModule, parameters};
 use crate::{Error, Graph, catch_panic};
 
-const ROWS: usize = 6;
+const PROBE_ROWS: usize = 6;
 
 impl TracedModule {
     /// Refuses the trace unless, on a few rows, it gives the module's own values and gradient.
@@ -20,7 +20,9 @@ impl TracedModule {
         forward: impl Fn(&M, Tensor<2>) -> Tensor<2>,
     ) -> Result<(), Error> {
         let pullback = self.graph.pullback(0)?;
-        catch_panic(|| self.compare(&pullback, theta, module, forward)).flatten()
+        // Positive rows suit modules that take roots or logarithms; signed ones reach other branches.
+        let compare = |shift| self.compare(&pullback, theta, module, &forward, shift);
+        catch_panic(|| compare(0.0).and_then(|()| compare(-0.5))).flatten()
     }
 
     fn compare<M: Module>(
@@ -29,18 +31,19 @@ impl TracedModule {
         theta: &[f32],
         module: &M,
         forward: impl Fn(&M, Tensor<2>) -> Tensor<2>,
+        shift: f32,
     ) -> Result<(), Error> {
         let device = Device::flex();
         let matrix = |width: usize| {
             Tensor::<2>::from_data(
-                TensorData::new(scattered().take(ROWS * width).collect(), [ROWS, width]),
+                TensorData::new(scattered().take(PROBE_ROWS * width).collect(), [PROBE_ROWS, width]),
                 &device,
             )
         };
         // A weight of zero would hide whatever lies before it from the gradient.
         let awake = theta.iter().zip(scattered()).map(|(&x, u)| if x == 0.0 { 0.2 * (u - 0.5) } else { x });
         let theta = Tensor::<1>::from_data(TensorData::new(awake.collect(), [theta.len()]), &device);
-        let (rows, cotangent) = (matrix(self.input_width()), matrix(self.output_width()));
+        let (rows, cotangent) = (matrix(self.input_width()) + shift, matrix(self.output_width()));
 
         let leaf = Tensor::from_inner(theta.clone()).require_grad();
         let training =
@@ -51,7 +54,8 @@ impl TracedModule {
         if differ(&expected, &values(eager(rows.clone())), 0.0) {
             return Err(Error::Random);
         }
-        let halves = [0..ROWS / 2, ROWS / 2..ROWS].map(|half| values(eager(rows.clone().slice(half))));
+        let halves = [0..PROBE_ROWS / 2, PROBE_ROWS / 2..PROBE_ROWS]
+            .map(|half| values(eager(rows.clone().slice(half))));
         if differ(&expected, &halves.concat(), 0.0) {
             return Err(Error::MixesRows("its result changes when the batch is split"));
         }
@@ -59,7 +63,7 @@ impl TracedModule {
         let arguments = [theta.into_dispatch(), rows.into_dispatch(), cotangent.clone().into_dispatch()];
         let replay = |graph: &Graph| {
             let arguments = arguments[..graph.inputs().len()].to_vec();
-            graph.replay::<Dispatch>(arguments, ROWS, device.as_dispatch()).remove(0)
+            graph.replay::<Dispatch>(arguments, PROBE_ROWS, device.as_dispatch()).remove(0)
         };
         if differ(&expected, &values(Tensor::<2>::from_dispatch(replay(&self.graph))), 0.0) {
             return Err(Error::ReadsValue);
@@ -93,5 +97,6 @@ fn norm(values: impl Iterator<Item = f32>) -> f64 {
 
 fn differ(expected: &[f32], found: &[f32], rounding: f64) -> bool {
     let error = norm(expected.iter().zip(found).map(|(a, b)| a - b));
-    expected.len() != found.len() || error > 1e-3 * norm(expected.iter().copied()) + rounding
+    let lost = expected.iter().zip(found).any(|(a, b)| a.is_finite() && !b.is_finite());
+    lost || expected.len() != found.len() || error > 1e-3 * norm(expected.iter().copied()) + rounding
 }

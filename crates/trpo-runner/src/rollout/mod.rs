@@ -33,7 +33,7 @@ pub(crate) struct Collected {
 }
 
 /// A group's part of each of [`Collected`]'s buffers.
-struct Rows<'a> {
+struct Share<'a> {
     observations: &'a mut [f32],
     raw_observations: &'a mut [f32],
     actions: &'a mut [f32],
@@ -69,6 +69,14 @@ impl Rollout {
         })
     }
 
+    /// Starts a new episode in every environment, and the run's clock from zero.
+    pub(crate) fn restart(&mut self) -> Result<(), Error> {
+        self.steps_taken = 0;
+        self.groups
+            .iter_mut()
+            .try_for_each(|group| (0..group.copies()).try_for_each(|copy| group.restart(copy)))
+    }
+
     /// Takes `steps` steps in every environment. Episodes go on from one call to the next.
     pub(crate) fn collect(&mut self, actor: &Actor, steps: usize, gamma: f64) -> Result<Collected, Error> {
         let widths = [self.observation_size, self.observation_size, self.action_size, 1, 1];
@@ -79,7 +87,7 @@ impl Rollout {
                 |i: usize| rest[i].split_off_mut(..group.copies() * steps * widths[i]).unwrap_or_default();
             let [observations, raw_observations, actions, rewards, discounted_rewards] =
                 std::array::from_fn(take);
-            (group, Rows { observations, raw_observations, actions, rewards, discounted_rewards })
+            (group, Share { observations, raw_observations, actions, rewards, discounted_rewards })
         });
         let clock = Clock { steps_before: self.steps_taken, envs: self.envs };
         let results: Vec<_> = Vec::from_iter(parts)
@@ -105,7 +113,7 @@ impl Rollout {
 fn fill(
     group: &mut Group,
     actor: &mut Actor,
-    rows: Rows,
+    rows: Share,
     steps: usize,
     gamma: f64,
     clock: Clock,

@@ -180,6 +180,7 @@ impl Settings {
     }
 
     pub(crate) fn algorithm(&self) -> trpo::UpdateSettings {
+        let (Method::Trpo, KlStatistic::Mean) = (self.update.method, self.update.kl);
         let (step, fit) = (self.update.step.clone(), self.critic.fit.clone());
         trpo::UpdateSettings { gamma: self.gamma, gae_lambda: self.gae_lambda, step, fit }
     }

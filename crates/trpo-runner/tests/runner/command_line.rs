@@ -129,7 +129,7 @@ fn wrong_calls_exit_2_before_any_work() {
         ("train --set policy.activation=tahn", "the nearest is `tanh`"),
         ("train --device ndaray", "the nearest is `ndarray`"),
         ("train --set gamma=1.5", "`gamma` must be from 0 to 1, not 1.5"),
-        ("train --set update.kl_limit=0", "`update.kl_limit` must be above 0"),
+        ("train --set update.kl_limit=0", "`update.kl_limit` must be at least 1e-6"),
         ("train --set update.damping=nan", "`update.damping` takes a number"),
         ("train --set critic.batch=0", "`critic.batch` must be at least 1"),
         ("train --set policy.hidden=[8,0]", "`policy.hidden` must be at least 1"),
@@ -139,6 +139,7 @@ fn wrong_calls_exit_2_before_any_work() {
         ("train --config absent.toml", "absent.toml"),
         ("train --set rollout.envs=1e9 --set rollout.steps=1e12", "GB of memory"),
         ("check --set rollout.steps=1e15", "reduce `rollout.envs` × `rollout.steps`"),
+        ("check --set rollout.envs=1 --set rollout.steps=1", "no step is taken"),
         ("eval absent", "no such file or run folder"),
         ("trian", "train"),
     ] {

@@ -103,6 +103,9 @@ fn a_failing_environment_is_named_and_the_policy_is_kept() {
         let error = trainer.train(&mut [&mut folder]).unwrap_err().to_string();
         assert_eq!(error, format!("Scripted (copy 0) failed at its step 4: {cause}"));
         assert!(TrainedPolicy::load(&sandbox.0).is_ok() && sandbox.metrics(".").len() == 1);
+
+        let mut normalizing = Trainer::new(&environment, self::settings(100)).unwrap();
+        assert_eq!(normalizing.train(&mut []).unwrap_err().to_string(), error);
     }
 }
 

@@ -12,14 +12,14 @@ fn resolve(sandbox: &Sandbox, file: &str, sets: &[(&str, &str)]) -> Result<Setti
 
 #[test]
 fn later_sources_win() {
-    let (sandbox, pendulum) = (Sandbox::new("sources"), ("env.id", "pendulum"));
+    let (sandbox, task) = (Sandbox::new("sources"), ("env.id", "mountaincarcontinuous"));
     let mut bare = Sources::default();
-    bare.set(pendulum.0, pendulum.1);
+    bare.set(task.0, task.1);
     bare.skip_preset();
     assert_eq!(bare.resolve().unwrap().gamma, 0.99);
-    assert_eq!(resolve(&sandbox, "", &[pendulum]).unwrap().gamma, 0.9);
-    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[pendulum]).unwrap().gamma, 0.8);
-    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[pendulum, ("gamma", ".7")]).unwrap().gamma, 0.7);
+    assert_eq!(resolve(&sandbox, "", &[task]).unwrap().gamma, 0.999);
+    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task]).unwrap().gamma, 0.8);
+    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task, ("gamma", ".7")]).unwrap().gamma, 0.7);
     assert_eq!(
         sandbox.json("train --set steps=9000 --steps 1 --set rollout.steps=8 --device cpu")["steps"],
         16

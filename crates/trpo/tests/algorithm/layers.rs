@@ -40,6 +40,7 @@ const FILLINGS: &[(&str, Filling)] = &[
     ("log sigmoid", log_sigmoid),
     ("hard swish", |x| hard_swish(x * 4.0)),
     ("gelu by tanh", gelu_approximate),
+    ("half power at zero", |x| relu(x).powf_scalar(1.5)),
     ("clamp", |x| x.clamp(-0.3, 0.4)),
     ("largest and smallest", |x| x.clone() - x.clone().max_dim(1) * x.min_dim(1)),
     ("larger of two", |x| x.clone().max_pair(x.flip([1]))),

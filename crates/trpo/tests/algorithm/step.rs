@@ -106,14 +106,28 @@ fn a_nearly_certain_bandit_backtracks_into_the_trust_region() {
 }
 
 #[test]
-fn candidates_that_give_nan_are_rejected() {
-    // The mean is NaN as soon as any unit falls below −2, and δ is large enough to get there.
+fn candidates_that_give_nan_are_passed_over() {
+    // The mean is NaN once any unit falls below −2, and δ is so large that only NaN can stop a step.
     let (module, samples) = (Sandwich::new(|x| (x + 2.0).sqrt()), Samples::new(100));
-    let settings = StepSettings { kl_limit: 1e6, max_backtracks: 1, damping: 0.1, ..plain() };
+    let settings = StepSettings { kl_limit: 1e6, backtrack_ratio: 0.1, damping: 0.1, ..plain() };
     for engine in engines() {
         let (change, report) = step(&engine, &module, &samples.batch(), &settings);
-        assert_eq!((change, report.outcome), (vec![0.0; 50], StepOutcome::LineSearchFailed));
+        assert!(report.accepted() && report.backtracks > 0, "{report:?}");
+
+        let policy = CompiledPolicy::new(&engine, &module, 3).unwrap();
+        let mut first = policy.parameters().clone();
+        first.add_scaled(&10_f64.powi(report.backtracks as i32).into(), &change.into());
+        assert!(
+            trpo::Surrogate::new(&policy, &samples.batch()).unwrap().measure(&first).unwrap().kl.is_nan()
+        );
     }
+}
+
+#[test]
+fn a_module_that_gives_nan_is_reported_and_left_alone() {
+    let (change, report) =
+        step(&Engine::cpu(), &Sandwich::new(|x| x.log()), &Samples::new(100).batch(), &plain());
+    assert_eq!((change, report.outcome), (vec![0.0; 50], StepOutcome::NonFiniteGradient));
 }
 
 #[test]
@@ -174,7 +188,7 @@ fn bad_batches_and_settings_are_named() {
         (Batch { actions: &[0.0], ..good }, plain(), "actions are invalid: 2 rows of 1 need 2 values, not 1"),
         (Batch { actions: &[0.0, 2.0], ..good }, plain(), "2 is no action"),
         (Batch { actions: &[0.5, -1.0], ..good }, plain(), "0.5 is no action"),
-        (good, StepSettings { kl_limit: f64::NAN, ..plain() }, "`kl_limit` must be above 0"),
+        (good, StepSettings { kl_limit: f64::NAN, ..plain() }, "`kl_limit` must be at least 1e-6"),
     ];
     for (batch, settings, expected) in cases {
         let error =

@@ -188,3 +188,73 @@ fn modules_that_do_not_fit_are_errors_and_not_panics() {
     assert!(refusal(Mixed::new().no_grad()).contains("no trainable parameter"));
     assert!(refusal(Table::logits(&[0.0, f32::NAN])).contains("`parameters` holds NaN"));
 }
+
+#[test]
+fn what_a_trace_cannot_see_is_checked_at_every_step() {
+    let samples = Samples::new(50);
+    let mut trpo = optimizer();
+    let mut module = Mixed::new();
+    trpo.step(&mut module, &samples.batch()).unwrap();
+    module.dropout = Some(DropoutConfig::new(0.5).init());
+    assert!(trpo.step(&mut module, &samples.batch()).unwrap_err().to_string().contains("random numbers"));
+}
+
+#[test]
+fn a_frozen_copy_of_a_trained_layer_stays() {
+    let mut module = Mixed::new();
+    module.tied_again = module.tied.clone().no_grad();
+    let before = module.weights();
+    assert!(optimizer().step(&mut module, &Samples::new(100).batch()).unwrap().accepted());
+    assert!(module.weights()[1] != before[1] && module.weights()[2] == before[2]);
+}
+
+#[test]
+fn parameters_are_stored_by_name_or_refused() {
+    let policy = CompiledPolicy::new(&Engine::cpu(), &Table::logits(&[1.0, 2.0]), 1).unwrap();
+    let mut alike = Table::logits(&[0.0, 0.0]);
+    policy.store(&mut alike).unwrap();
+    assert_eq!(alike.values(), [1.0, 2.0]);
+    assert!(
+        policy.store(&mut Table::logits(&[0.0; 3])).unwrap_err().to_string().contains("lacks parameters")
+    );
+}
+
+/// One layer gives both the mean and, for each state, log σ.
+#[derive(Module, Debug)]
+struct TwoHeads {
+    layer: Linear,
+    peeks: bool,
+}
+
+impl Policy for TwoHeads {
+    fn forward(&self, observations: Tensor<2>) -> Distribution {
+        let scale = if self.peeks { values(self.layer.weight.val())[0] } else { 1.0 };
+        let output = self.layer.forward(observations) * scale;
+        Distribution::gaussian(output.clone().narrow(1, 0, 1), output.narrow(1, 1, 1))
+    }
+}
+
+#[test]
+fn reading_a_parameter_is_refused() {
+    assert!(refusal(TwoHeads { layer: linear(3, 2, 0), peeks: true }).contains("reads a tensor's value"));
+}
+
+#[test]
+fn a_sigma_for_each_state_has_its_closed_form_fisher_matrix() {
+    let (module, states, v) =
+        (TwoHeads { layer: linear(1, 2, 0), peeks: false }, random(70, 1), random(4, 2));
+    for engine in engines() {
+        let policy = CompiledPolicy::new(&engine, &module, 1).unwrap();
+        let (theta, mut expected) = (policy.parameters().to_vec().unwrap(), [0.0; 4]);
+        for x in &states {
+            let mean = (x * v[0] + v[2]) * (-2.0 * (x * theta[1] + theta[3])).exp();
+            let log_std = 2.0 * (x * v[1] + v[3]);
+            expected
+                .iter_mut()
+                .zip([x * mean, x * log_std, mean, log_std])
+                .for_each(|(sum, term)| *sum += term / 70.0);
+        }
+        let found = trpo::Fisher::new(&policy, &states, 0.0).unwrap().product(&v.clone().into()).unwrap();
+        assert!(relative_error(&found.to_vec().unwrap(), &expected) < 1e-5, "{engine:?}");
+    }
+}

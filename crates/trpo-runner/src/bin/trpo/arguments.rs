@@ -26,7 +26,9 @@ pub enum Command {
     /// Play episodes with a trained policy
     Eval(Eval),
     /// Verify the Fisher product and the step on each of this machine's devices
-    Check(Run),
+    ///
+    /// It takes the options of `train`, so that any run can be checked first, and writes no files.
+    Check(Train),
     /// List the built-in environments
     Envs,
     /// List every setting, with its default and its meaning

@@ -25,6 +25,7 @@ impl From<String> for Output {
 
 pub fn train(arguments: &Train) -> Result<Output, Error> {
     let mut settings = arguments.run.settings()?;
+    arguments.out.as_deref().map_or(Ok(()), RunFolder::check_unused)?;
     let device = *settings.device.get_or_insert_with(|| {
         let (device, reason) = Device::preferred();
         reason.inspect(|reason| say(format_args!("{reason}; using {device} instead")));

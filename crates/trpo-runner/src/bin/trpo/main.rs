@@ -15,7 +15,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command.unwrap_or_else(|| Command::Train(Train::default())) {
         Command::Train(arguments) => commands::train(&arguments),
         Command::Eval(arguments) => commands::eval(&arguments),
-        Command::Check(arguments) => commands::check(&arguments),
+        Command::Check(arguments) => commands::check(&arguments.run),
         Command::Envs => commands::envs(),
         Command::Settings => Ok(trpo_runner::settings::reference().into()),
     };
