@@ -53,7 +53,6 @@ fn every_device_learns() {
 }
 
 #[test]
-#[cfg(not(feature = "wgpu"))]
 fn with_no_arguments_it_trains_cartpole() {
     let finished = Sandbox::new("bare").run("");
     assert!(
