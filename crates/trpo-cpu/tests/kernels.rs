@@ -100,13 +100,13 @@ impl Grower {
                 parts.shuffle(&mut self.rng);
                 self.b.concat(&parts, 1)
             }
-            6 if n % 2 == 0 => {
+            6 if n.is_multiple_of(2) => {
                 let split = self.b.reshape(x, &[ROWS, 2, n / 2]);
                 let (turned, scale) = (self.b.permute(split, &[0, 2, 1]), self.parameter(&[1, 1, 2]));
                 let scaled = self.b.binary(function, turned, scale);
                 self.b.reshape(scaled, &[ROWS, n])
             }
-            7 if n % 2 == 0 && n <= 200 => {
+            7 if n.is_multiple_of(2) && n <= 200 => {
                 let halves = self.b.reshape(x, &[2 * ROWS, n / 2]);
                 let product = self.product(halves, 5);
                 self.b.reshape(product, &[ROWS, 10])

@@ -13,7 +13,7 @@ use crate::{Builder, Error, Graph, ROWS};
 type Tape = Autodiff<CaptureBackend>;
 
 impl Graph {
-    /// For the graph of y = f(x), the graph of (x, u) ↦ Jᵀu, where J = ∂y/∂x[`input`].
+    /// For the graph of y = f(x), the graph of (x, u) ↦ Jᵀu, where J is the Jacobian in that input.
     ///
     /// The cotangents u, one for each output, follow the original inputs.
     pub fn pullback(&self, input: usize) -> Result<Graph, Error> {
@@ -35,7 +35,7 @@ impl Graph {
         })
     }
 
-    /// For the graph of one output y = f(x), the graph of (x, v) ↦ Jv, where J = ∂y/∂x[`input`].
+    /// For the graph of one output y = f(x), the graph of (x, v) ↦ Jv.
     ///
     /// Jᵀu is linear in u, so its own pullback in u is Jv: backprop of backprop.
     pub fn pushforward(&self, input: usize) -> Result<Graph, Error> {

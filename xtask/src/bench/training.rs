@@ -232,7 +232,10 @@ impl Display for Report<'_> {
             formatter,
             "Each round has its own seed. The peers' start-up and compilation are not timed."
         )?;
-        writeln!(formatter, "The training return is reward ÷ episodes over the last 5 iterations.\n")?;
+        writeln!(
+            formatter,
+            "The training return is over the last 5 iterations: for us the mean of the episodes that ended, for the peers reward ÷ episodes.\n"
+        )?;
         writeln!(formatter, "{}", self.ratios_table())?;
         writeln!(formatter, "{}", self.notes.join("\n"))
     }

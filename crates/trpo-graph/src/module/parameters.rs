@@ -39,7 +39,7 @@ pub(super) fn flatten<M: Module>(module: &M) -> Result<(Vec<Parameter>, Vec<f32>
 
 /// The module with its trainable tensors replaced by slices of `theta`.
 pub(super) fn view_of<M: Module>(module: M, layout: &[Parameter], theta: Tensor<1>) -> M {
-    module.map(&mut Replacer { layout, source: Source::Tensor(theta), path: Vec::new(), replaced: 0 })
+    module.map(&mut Replacer { layout, source: Source::Tensor(&theta), path: Vec::new(), replaced: 0 })
 }
 
 /// The module with new values in its trainable tensors, if it has this layout.
@@ -107,7 +107,7 @@ struct Replacer<'a> {
 }
 
 enum Source<'a> {
-    Tensor(Tensor<1>),
+    Tensor(&'a Tensor<1>),
     Values(&'a [f32]),
 }
 
@@ -127,7 +127,7 @@ impl ModuleMapper for Replacer<'_> {
             return param;
         };
         self.replaced += 1;
-        param.map(|old| match &self.source {
+        param.map(|old| match self.source {
             Source::Tensor(theta) => theta.clone().slice(range.clone()).reshape(old.dims()),
             Source::Values(theta) => {
                 let new = Tensor::from_data(
