@@ -5,14 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 #[non_exhaustive]
 pub enum Error {
     /// The code uses an operation that does not lower to our primitives.
-    #[error("it uses the operation {0}, which cannot be differentiated twice")]
+    #[error(
+        "it uses the operation {0}, which trpo cannot differentiate twice; docs/embedding.md lists those that it can"
+    )]
     Unsupported(String),
     /// One row's result depends on other rows, or on its place among them.
     #[error("it mixes rows ({0}), but each row's result must depend on that row alone")]
     MixesRows(&'static str),
     /// The code is not a function of its inputs.
     #[error(
-        "it draws random numbers, but the same inputs must give the same result (`freeze()` turns dropout off)"
+        "it draws random numbers, but the same inputs must give the same result (set any dropout to 0; Burn's attention has 0.1 by default)"
     )]
     Random,
     /// The code branches on, or computes with, a value outside of tensor operations.
@@ -40,7 +42,8 @@ pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, Error> {
         if message.contains("has no concrete value") || message.contains("has no initialized value") {
             Error::ReadsValue
         } else {
-            Error::Failed(message.split_whitespace().collect::<Vec<_>>().join(" "))
+            let rows = crate::ROWS.to_string();
+            Error::Failed(message.replace(&rows, "rows").split_whitespace().collect::<Vec<_>>().join(" "))
         }
     })
 }

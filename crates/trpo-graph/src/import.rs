@@ -90,6 +90,8 @@ impl Lowering<'_> {
             OperationIr::Float(_, Float::Random(_)) | OperationIr::NumericInt(_, Numeric::IntRandom(_)) => {
                 return Err(Error::Random);
             }
+            // Small integers are exact as floats, until they are divided.
+            OperationIr::NumericInt(_, op) if !divides(op) => self.numeric(op)?,
             OperationIr::Int(Int::IntoFloat(o))
             | OperationIr::Bool(Logic::IntoFloat(o) | Logic::IntoInt(o)) => v.of(&o.input),
             OperationIr::Bool(Logic::Not(o)) => self.builder.complement(v.of(&o.input)),
@@ -279,12 +281,17 @@ impl Lowering<'_> {
     }
 }
 
+fn divides(op: &Numeric) -> bool {
+    matches!(op, Numeric::Div(_) | Numeric::DivScalar(_) | Numeric::Mean(_) | Numeric::MeanDim(_))
+}
+
 fn unsupported(op: &OperationIr) -> Error {
     // Burn's operations have no name but their debug form: `Float(F32, Cross(CrossOpIr { … }))`.
     let debug = format!("{op:?}");
     let head = debug.split('{').next().unwrap_or_default();
     let name = head.rsplit('(').nth(1).and_then(|part| part.rsplit(' ').next());
-    Error::Unsupported(name.unwrap_or(head).to_owned())
+    let kind = if matches!(op, OperationIr::NumericInt(..)) { " on integers" } else { "" };
+    Error::Unsupported(format!("{}{kind}", name.unwrap_or(head)))
 }
 
 fn number(scalar: ScalarIr) -> f32 {

@@ -60,6 +60,8 @@ pub struct Summary {
     pub steps: u64,
     /// Time in the training loop.
     pub seconds: f64,
+    /// Iterations in which the policy changed.
+    pub accepted: u64,
     /// Fisher-vector products taken.
     pub fisher_products: u64,
     /// Steps of Adam taken for the critic.
@@ -77,6 +79,7 @@ impl Summary {
 
     pub(crate) fn record(&mut self, metrics: &Metrics) {
         (self.iterations, self.steps, self.seconds) = (metrics.iteration, metrics.steps, metrics.seconds);
+        self.accepted += u64::from(metrics.accepted);
         self.fisher_products += metrics.step.fisher_products as u64;
         self.critic_steps += metrics.critic_steps as u64;
         self.recent.push_front((total_return(&metrics.episodes), metrics.episodes.len()));

@@ -48,10 +48,18 @@ impl TrainedPolicy {
 
     /// Reads a policy file, or the one in a run folder.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let path = &if path.is_dir() { path.join(POLICY) } else { path.to_owned() };
-        if !path.exists() {
-            return Err(Error::Usage(format!("{}: there is no such file or run folder", path.display())));
-        }
+        let refuse = |cause: &str| Err(Error::Usage(format!("{}: {cause}", path.display())));
+        let path = &match path.join(POLICY) {
+            _ if !path.exists() => return refuse("there is no such file or run folder"),
+            _ if !path.is_dir() => path.to_owned(),
+            file if file.exists() => file,
+            _ => {
+                return refuse(&format!(
+                    "it holds no {POLICY}: it is no run, or one that was stopped before its first save"
+                ));
+            }
+        };
+
         Self::decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
     }
 

@@ -13,7 +13,7 @@ const EPISODES: &str = "episodes.csv";
 pub(crate) const POLICY: &str = "policy.safetensors";
 
 /// The most training that a killed run can lose from its policy file.
-const SAVE_INTERVAL: Duration = Duration::from_secs(5);
+const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The [`Observer`] that keeps a run's settings, metrics, episodes and policy.
 pub struct RunFolder {

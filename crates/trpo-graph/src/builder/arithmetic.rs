@@ -82,6 +82,10 @@ impl Builder {
         Some(match (function, self.uniform(a), self.uniform(b)) {
             (_, Some(x), Some(y)) => self.scalar_like(function.apply(x, y), a),
             (Add | Sub, _, Some(0.0)) | (Mul | Pow, _, Some(1.0)) => a,
+            (_, _, Some(y)) if let Some(values) = self.known_values(a) => {
+                let (values, shape) = (values.iter().map(|&x| function.apply(x, y)), self.shape(a).to_vec());
+                self.constant(&values.collect::<Vec<_>>(), &shape)
+            }
             (Div, _, Some(divisor)) if divisor.recip().is_normal() => {
                 self.binary_scalar(Mul, a, divisor.recip())
             }

@@ -57,7 +57,9 @@ impl TracedModule {
         let halves = [0..PROBE_ROWS / 2, PROBE_ROWS / 2..PROBE_ROWS]
             .map(|half| values(eager(rows.clone().slice(half))));
         if differ(&expected, &halves.concat(), 0.0) {
-            return Err(Error::MixesRows("its result changes when the batch is split"));
+            return Err(Error::MixesRows(
+                "its result changes when the batch is split, as with unfrozen batch norm",
+            ));
         }
 
         let arguments = [theta.into_dispatch(), rows.into_dispatch(), cotangent.clone().into_dispatch()];

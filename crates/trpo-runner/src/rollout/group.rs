@@ -96,10 +96,11 @@ impl Group {
     }
 
     fn check_finite(&self, copy: usize) -> Result<(), Error> {
-        let (observation, reward) = (self.observation(copy), self.outcomes[copy].reward as f32);
+        let (observation, reward) = (self.observation(copy), self.outcomes[copy].reward);
         let cause = match observation.iter().position(|x| !x.is_finite()) {
             Some(index) => format!("observation[{index}] is {}", observation[index]),
-            None if reward.is_finite() => return Ok(()),
+            None if (reward as f32).is_finite() => return Ok(()),
+            None if reward.is_finite() => format!("the reward {reward:e} does not fit in 32 bits"),
             None => format!("the reward is {reward}"),
         };
         Err(self.failure_of(copy, trpo_env::Error::failed(cause)))

@@ -12,7 +12,7 @@ use trpo_env::{Arguments, Factory, TASKS, Task};
 
 use crate::{Device, Error};
 pub use count::parse_count;
-pub use schema::reference;
+pub use schema::{listing, reference};
 pub use sources::Sources;
 
 /// The version of a run folder's format: of `config.toml`, `metrics.jsonl` and `episodes.csv`.
@@ -195,9 +195,14 @@ impl EnvSettings {
 
 fn find_task(name: &str) -> Result<&'static Task, Error> {
     Task::find(name).ok_or_else(|| {
-        let nearest = suggest::nearest(name, TASKS.iter().map(|task| task.id));
+        let ids = TASKS.iter().map(|task| task.id);
+        let hint = match name.ends_with(".toml") {
+            true => "; to use a settings file, put `--config` before it".to_owned(),
+            false => suggest::hint(name, ids.clone()),
+        };
         Error::Usage(format!(
-            "there is no environment `{name}`; the nearest is `{nearest}`, and `trpo envs` lists all"
+            "there is no environment `{name}`{hint} (built in: {})",
+            Vec::from_iter(ids).join(", ")
         ))
     })
 }

@@ -1,7 +1,5 @@
 //! The list of keys, read from the [`Settings`] structure, and what each key accepts.
 
-use std::fmt::Write;
-
 use schemars::generate::SchemaSettings;
 use serde_json::Value as Json;
 use toml::Value;
@@ -32,16 +30,36 @@ pub(super) fn keys(task: &Task) -> Vec<Key> {
     common_keys().into_iter().chain(task_keys(task)).collect()
 }
 
-/// The table of all settings, in Markdown.
-pub fn reference() -> String {
-    let mut table = String::from("| Key | Takes | Default | Meaning |\n|---|---|---|---|\n");
-    for Key { name, kind, default, description } in
-        common_keys().into_iter().chain(TASKS.iter().flat_map(task_keys))
-    {
-        let default = if default.is_null() { "unset".to_owned() } else { format!("`{default}`") };
-        let _ = writeln!(table, "| `{name}` | {kind} | {default} | {description} |");
+/// Why a run of this task does not take a key.
+pub(super) fn unknown(name: &str, task: &Task) -> String {
+    match TASKS.iter().find(|other| task_keys(other).any(|key| key.name == name)) {
+        Some(other) => format!("there is no setting `{name}` for {}; it is one of {}", task.id, other.id),
+        None => {
+            let hint = suggest::hint(name, keys(task).iter().map(|key| key.name.as_str()));
+            format!("there is no setting `{name}`{hint} (`trpo settings` lists all)")
+        }
     }
-    table
+}
+
+/// All settings, as a Markdown table.
+pub fn reference() -> String {
+    let rows =
+        described(|name, kind, default, meaning| format!("| `{name}` | {kind} | {default} | {meaning} |\n"));
+    format!("| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{rows}")
+}
+
+/// All settings, as text for a terminal.
+pub fn listing() -> String {
+    described(|name, kind, default, meaning| format!("{name} = {default}  ({kind})\n    {meaning}\n"))
+        .replace('`', "")
+}
+
+fn described(entry: impl Fn(&str, &Kind, &str, &str) -> String) -> String {
+    let describe = |key: Key| {
+        let default = if key.default.is_null() { "unset".to_owned() } else { format!("`{}`", key.default) };
+        entry(&key.name, &key.kind, &default, &key.description)
+    };
+    common_keys().into_iter().chain(TASKS.iter().flat_map(task_keys)).map(describe).collect()
 }
 
 fn common_keys() -> Vec<Key> {
@@ -100,12 +118,7 @@ impl Key {
     pub(super) fn accept(&self, value: &Value) -> Result<Value, String> {
         self.kind.convert(value).ok_or_else(|| {
             let hint = match (&self.kind, value.as_str()) {
-                (Kind::OneOf(names), Some(typed)) if names.len() > 1 => {
-                    format!(
-                        "; the nearest is `{}`",
-                        suggest::nearest(typed, names.iter().map(String::as_str))
-                    )
-                }
+                (Kind::OneOf(names), Some(typed)) => suggest::hint(typed, names.iter().map(String::as_str)),
                 _ => String::new(),
             };
             format!("`{}` takes {}, not {value}{hint}", self.name, self.kind)

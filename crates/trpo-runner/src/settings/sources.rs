@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{FORMAT_VERSION, Settings, find_task, schema, suggest};
+use super::{FORMAT_VERSION, Settings, find_task, schema};
 use crate::Error;
 
 const PRESETS: &str = include_str!("../../presets.toml");
@@ -36,7 +36,7 @@ impl Sources {
             None | Some(Value::Integer(FORMAT_VERSION)) => {}
             Some(other) => {
                 return Err(refuse(&format!(
-                    "its format_version is {other}, and this trpo reads {FORMAT_VERSION}"
+                    "its format_version is {other}, and this trpo reads only the number {FORMAT_VERSION}"
                 )));
             }
         }
@@ -76,11 +76,7 @@ impl Sources {
             preset.iter().chain(&self.entries).filter(|entry| entry.key != "env.id")
         {
             let Some(known) = keys.iter().find(|known| known.name == *key) else {
-                let nearest = suggest::nearest(key, keys.iter().map(|known| known.name.as_str()));
-                let scope = if key.starts_with("env.") { format!(" for {}", task.id) } else { String::new() };
-                return Err(usage(format!(
-                    "{origin}there is no setting `{key}`{scope}; the nearest is `{nearest}`"
-                )));
+                return Err(usage(format!("{origin}{}", schema::unknown(key, task))));
             };
             insert(&mut table, key, known.accept(value).map_err(|cause| usage(format!("{origin}{cause}")))?);
         }

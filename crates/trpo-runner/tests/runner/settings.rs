@@ -55,5 +55,5 @@ fn mistakes_in_a_file_name_it() {
 #[test]
 fn the_reference_page_is_current() {
     let page = std::fs::read_to_string(test_file("../../../docs/settings.md")).unwrap();
-    assert!(page.contains(&reference()), "paste the output of `trpo settings` into docs/settings.md");
+    assert!(page.contains(&reference()), "docs/settings.md should hold:\n{}", reference());
 }

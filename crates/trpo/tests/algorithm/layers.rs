@@ -50,6 +50,16 @@ const FILLINGS: &[(&str, Filling)] = &[
         let x = heads(x);
         softmax(x.clone().matmul(x.clone().swap_dims(1, 2)), 2).matmul(x).flatten(1, 2)
     }),
+    ("integer arithmetic", |x| {
+        x.clone().select(1, Tensor::arange(0..4, &x.device()) * 2).repeat_dim(1, 2) * x
+    }),
+    ("causal attention", |x| {
+        let x = heads(x);
+        let future = burn::nn::attention::generate_autoregressive_mask(x.dims()[0], 2, &x.device());
+        softmax(x.clone().matmul(x.clone().swap_dims(1, 2)).mask_fill(future, -1e4), 2)
+            .matmul(x)
+            .flatten(1, 2)
+    }),
     ("rows last", |x| {
         matrix(&random(64, 9), 8).to_device(&x.device()).matmul(x.transpose()).tanh().transpose()
     }),

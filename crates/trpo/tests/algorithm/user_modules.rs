@@ -180,6 +180,9 @@ fn detach_is_refused_even_behind_zero_weights() {
 fn unsupported_operations_are_named() {
     assert!(refusal(Sandwich::new(|x| x.cumprod(1))).contains("operation CumProd,"));
     assert!(refusal(Sandwich::new(|x| x.sort(1))).contains("operation Sort"));
+    let halved =
+        Sandwich::new(|x| x.clone() * (Tensor::<1, Int>::arange(0..8, &x.device()) / 2).float().unsqueeze());
+    assert!(refusal(halved).contains("DivScalar on integers"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use trpo_env::{Arguments, TASKS};
+use trpo_env::{Arguments, TASKS, Task};
 use trpo_runner::settings::EnvSettings;
 use trpo_runner::{Choice, Device, DeviceCheck, Error, RunFolder, TrainedPolicy, Trainer, evaluate};
 
@@ -41,6 +41,9 @@ pub fn train(arguments: &Train) -> Result<Output, Error> {
     say(format_args!("Training {env} on {device} with seed {seed}, into {out}"));
     let mut progress = Progress::new(trainer.settings().steps);
     let summary = trainer.train(&mut [&mut folder, &mut progress])?;
+    if summary.accepted == 0 {
+        say("No step was accepted, so the policy is untrained; `outcome` in metrics.jsonl says why.");
+    }
 
     let policy = trainer.policy()?;
     let score = trainer
@@ -73,9 +76,12 @@ pub fn train(arguments: &Train) -> Result<Output, Error> {
 pub fn eval(arguments: &Eval) -> Result<Output, Error> {
     let policy = TrainedPolicy::load(&arguments.policy)?;
     let id = &policy.env().id;
-    let environment = policy.env().built_in().map_err(|cause| {
-        Error::Usage(format!("the policy was trained on `{id}`, which this command cannot make: {cause}"))
-    })?;
+    if Task::find(id).is_none() {
+        return Err(Error::Usage(format!(
+            "the policy was trained on `{id}`, which is not built in; call `evaluate` from Rust"
+        )));
+    }
+    let environment = policy.env().built_in()?;
     let choice = if arguments.stochastic { Choice::Sample } else { Choice::MostLikely };
     let score = evaluate(&policy, &environment, arguments.episodes as usize, arguments.seed, choice)?;
     Ok(Output::from(match arguments.json {

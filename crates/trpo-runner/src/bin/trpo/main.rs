@@ -17,7 +17,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => commands::eval(&arguments),
         Command::Check(arguments) => commands::check(&arguments.run),
         Command::Envs => commands::envs(),
-        Command::Settings => Ok(trpo_runner::settings::reference().into()),
+        Command::Settings => Ok(trpo_runner::settings::listing().into()),
     };
     match result {
         Ok(output) => match writeln!(std::io::stdout(), "{}", output.text.trim_end()) {

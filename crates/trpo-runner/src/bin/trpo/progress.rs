@@ -15,7 +15,7 @@ pub struct Progress {
 impl Progress {
     pub fn new(total: u64) -> Self {
         let bar = ProgressBar::new(total);
-        if let Ok(style) = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}") {
+        if let Ok(style) = ProgressStyle::with_template("{bar:20} {percent:>3}%  {wide_msg}") {
             bar.set_style(style);
         }
         Self { bar, total, tenths_told: 0 }
