@@ -69,7 +69,7 @@ impl Evaluator {
             memory.bind(Bank::Port(1), &self.input);
             memory.bind_mut(Bank::Port(2), &mut self.output);
             // SAFETY: all banks are bound at full size but the totals, which such a graph lacks.
-            unsafe { memory.run(&code.phases[1], self.tile, self.set) };
+            unsafe { memory.run(&code.phases[1], self.tile, &[], self.set) };
             read_tile(&self.output, self.tile, results.chunks_mut(output_width));
         }
     }
@@ -103,7 +103,7 @@ impl Shared {
         memory.bind(Bank::Port(0), &shared.input);
         memory.bind_mut(Bank::Shared, &mut shared.values);
         // SAFETY: the phase before the tiles uses only these three banks.
-        unsafe { memory.run(&code.phases[0], 0, set) };
+        unsafe { memory.run(&code.phases[0], 0, &[], set) };
         shared
     }
 }

@@ -1,7 +1,7 @@
 //! What a graph compiles to, and the loop that runs it.
 
 use crate::InstructionSet;
-use crate::kernel::{Call, Kernel, MAX_OPERANDS, Matrix};
+use crate::kernel::{Call, Kernel, MAX_OPERANDS, Matrix, Upcoming};
 
 /// A block of memory that instructions address. The caller says where each one is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,22 +75,38 @@ impl Memory {
         self.0[bank.index()] = self.0[bank.index()].wrapping_add(floats);
     }
 
-    /// Runs instructions on a tile whose first `rows` lanes are real rows.
+    /// Runs instructions on a tile whose first `rows` lanes are real rows. Meanwhile it fetches the
+    /// next tile of each `streamed` bank, given with the length of its tiles.
     ///
     /// # Safety
     ///
     /// Each bank that they use must be bound to live memory as long as the compiled code says, those
     /// that they write must be bound mutably and used by no other thread, and `rows` must not
     /// exceed the tile size that they were compiled for.
-    pub(crate) unsafe fn run(&self, instructions: &[Instruction], rows: usize, set: InstructionSet) {
+    pub(crate) unsafe fn run(
+        &self,
+        instructions: &[Instruction],
+        rows: usize,
+        streamed: &[(Bank, usize)],
+        set: InstructionSet,
+    ) {
+        let mut next_tile = streamed
+            .iter()
+            .map(|&(bank, length)| Upcoming::new(self.0[bank.index()].wrapping_add(length), length));
+        let mut upcoming = Upcoming::default();
         for Instruction { kernel, operands, extent, starts } in instructions {
+            if upcoming.is_done() {
+                upcoming = next_tile.next().unwrap_or_default();
+            }
             for start in starts {
                 let operands = std::array::from_fn(|i| Matrix {
                     start: self.0[operands[i].bank].wrapping_add(start[i]),
                     strides: operands[i].strides,
                 });
+                let call = Call { operands, extent: *extent, rows, upcoming: upcoming.into() };
                 // SAFETY: the compiler checked that each operand lies within its bank.
-                unsafe { kernel.run(&Call { operands, extent: *extent, rows }, set) };
+                unsafe { kernel.run(&call, set) };
+                upcoming = call.upcoming.get();
             }
         }
     }

@@ -9,12 +9,14 @@ use trpo_graph::{Error, Graph};
 use crate::buffer::{Buffer, Spares};
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
-use crate::{Column, InstructionSet, TILE};
+use crate::{Column, InstructionSet, LINE, TILE};
 
 /// A graph compiled for batches of any number of rows.
 pub struct Program {
     code: Code,
     set: InstructionSet,
+    /// The wide per-row inputs, each with the length of its tiles.
+    streamed: Vec<(Bank, usize)>,
     spare_totals: Spares,
     spare_shared: Spares,
     spare_outputs: Vec<Arc<Spares>>,
@@ -33,9 +35,12 @@ impl Program {
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
         let code = compile(graph, TILE)?;
         let spare_outputs = code.outputs.iter().map(|_| Arc::default()).collect();
+        let wide = code.inputs.iter().enumerate().filter(|(_, port)| port.per_row && port.width >= LINE);
+        let streamed = wide.map(|(index, port)| (Bank::Port(index), TILE * port.width)).collect();
         Ok(Self {
             code,
             set,
+            streamed,
             spare_totals: Spares::default(),
             spare_shared: Spares::default(),
             spare_outputs,
@@ -77,11 +82,11 @@ impl Program {
         memory.bind(Bank::Constants, &code.constants);
 
         // SAFETY: this phase uses ports, constants and shared values, all bound above at full size.
-        unsafe { memory.run(&code.phases[0], 0, self.set) };
+        unsafe { memory.run(&code.phases[0], 0, &[], self.set) };
         let totals = self.sum_tiles(&memory, 0..rows.div_ceil(TILE), rows);
         memory.bind(Bank::Totals, &totals);
         // SAFETY: as above, and it also reads the totals.
-        unsafe { memory.run(&code.phases[2], 0, self.set) };
+        unsafe { memory.run(&code.phases[2], 0, &[], self.set) };
         self.spare_totals.give_back(totals);
         self.spare_shared.give_back(shared_values);
         outputs
@@ -137,7 +142,9 @@ impl Program {
             for tile in tiles {
                 // SAFETY: a tile writes this thread's scratch, this leaf's totals, and its own part
                 // of the output columns, which are padded to whole tiles as the inputs are.
-                unsafe { memory.run(&code.phases[1], TILE.min(rows - tile * TILE), self.set) };
+                unsafe {
+                    memory.run(&code.phases[1], TILE.min(rows - tile * TILE), &self.streamed, self.set)
+                };
                 skip(&mut memory, 1);
             }
         });

@@ -78,8 +78,10 @@ impl Matmul {
         let [out, a, b, c, d] = call.operands;
         let (lanes, zero) = (S::F32_LANES, simd.splat_f32s(0.0));
         let mut sums = [[zero; V]; H];
+        let mut upcoming = call.upcoming.get();
         let (mut left, mut right) = (a.at(i, 0), b.start.add(j));
         for _ in 0..if self.over_rows { call.rows } else { call.extent[2] } {
+            upcoming.fetch_some();
             let mut vectors = [zero; V];
             for v in 0..V {
                 vectors[v] = load(simd, right.add(v * lanes), count);
@@ -92,6 +94,8 @@ impl Matmul {
             }
             (left, right) = (left.wrapping_add(a.strides[1]), right.wrapping_add(b.strides[0]));
         }
+
+        call.upcoming.set(upcoming);
 
         macro_rules! each_sum {
             (|$sum:ident, $i:ident, $j:ident| $body:expr) => {

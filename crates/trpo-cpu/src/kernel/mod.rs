@@ -10,7 +10,10 @@ mod copy;
 mod elementwise;
 mod math;
 mod matmul;
+mod prefetch;
 mod reduce;
+
+use std::cell::Cell;
 
 use pulp::{Simd, WithSimd};
 use trpo_graph::Reduction;
@@ -18,6 +21,7 @@ use trpo_graph::Reduction;
 use crate::InstructionSet;
 pub(crate) use elementwise::Elementwise;
 pub(crate) use matmul::Matmul;
+pub(crate) use prefetch::Upcoming;
 
 pub(crate) const MAX_OPERANDS: usize = 5;
 
@@ -41,6 +45,7 @@ pub(crate) struct Call {
     pub(crate) extent: [usize; 3],
     /// How many of the tile's lanes are real rows. Padding never reaches a total.
     pub(crate) rows: usize,
+    pub(crate) upcoming: Cell<Upcoming>,
 }
 
 #[derive(Clone, Copy)]
