@@ -11,7 +11,7 @@ use super::fuse::Product;
 use super::lower::Lowering;
 use super::view::View;
 use crate::LINE;
-use crate::kernel::{Kernel, Matmul};
+use crate::kernel::{Kernel, Matmul, RowAxis};
 
 /// The most lines of a right factor in one product: 32 KB of a tile.
 const SLAB: usize = 128;
@@ -31,12 +31,13 @@ impl Lowering {
             return self.product_over_rows(a, b);
         }
         let out = self.allocate(shape);
+        let along = if shape[LANES] == 1 { 1 } else { LANES };
         let kernel = Matmul {
             add: product.addend.is_some(),
             mul_one_minus_square: product.squared.is_some(),
-            over_rows: false,
+            rows: (along == LANES).then_some(RowAxis::Columns),
         };
-        let along = if shape[LANES] == 1 { 1 } else { LANES };
+
         let [c, d] = [product.addend, product.squared].map(|id| match id {
             Some(id) => self.vectorizable(&views[&id], along).broadcast(shape),
             None => out.clone(),
@@ -84,7 +85,7 @@ impl Lowering {
         let padded = by_rows.shape[2];
         let out = self.allocate_total(Reduction::Sum, &[height, padded, 1]);
         let sums = out.axes(&[LANES, 0, 1]).broadcast(&[b.shape[0], height, padded]);
-        let kernel = Matmul { add: true, over_rows: true, ..Matmul::default() };
+        let kernel = Matmul { add: true, rows: Some(RowAxis::Inner), ..Matmul::default() };
         self.emit(Kernel::Matmul(kernel), vec![sums.clone(), a.axes(&[1, 0, LANES]), by_rows, sums]);
         out.slice(1, 0..length)
     }

@@ -13,8 +13,16 @@ use super::{Body, Call, load};
 pub(crate) struct Matmul {
     pub(crate) add: bool,
     pub(crate) mul_one_minus_square: bool,
-    /// Whether the inner axis is the tile's rows, so that padding is left out.
-    pub(crate) over_rows: bool,
+    /// Which axis is the tile's rows, if any, so that padding is left out.
+    pub(crate) rows: Option<RowAxis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum RowAxis {
+    /// The axis that is summed.
+    Inner,
+    /// The result's second axis.
+    Columns,
 }
 
 /// Lines of the result computed together. Six lines of four vectors fill 24 of 32 registers, and
@@ -24,7 +32,10 @@ const HEIGHT: usize = 6;
 impl Body for Matmul {
     #[inline(always)]
     unsafe fn run<S: Simd>(self, simd: S, call: &Call) {
-        let (lanes, length) = (S::F32_LANES, call.extent[1]);
+        let (lanes, mut length) = (S::F32_LANES, call.extent[1]);
+        if self.rows == Some(RowAxis::Columns) {
+            length = length.min(call.rows.next_multiple_of(lanes));
+        }
         let mut j = 0;
         while S::REGISTER_COUNT >= 32 && j + 4 * lanes <= length {
             self.panel::<S, 4>(simd, call, j, lanes);
@@ -80,7 +91,7 @@ impl Matmul {
         let mut sums = [[zero; V]; H];
         let mut upcoming = call.upcoming.get();
         let (mut left, mut right) = (a.at(i, 0), b.start.add(j));
-        for _ in 0..if self.over_rows { call.rows } else { call.extent[2] } {
+        for _ in 0..if self.rows == Some(RowAxis::Inner) { call.rows } else { call.extent[2] } {
             upcoming.fetch_some();
             let mut vectors = [zero; V];
             for v in 0..V {

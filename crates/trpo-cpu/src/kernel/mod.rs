@@ -20,7 +20,7 @@ use trpo_graph::Reduction;
 
 use crate::InstructionSet;
 pub(crate) use elementwise::Elementwise;
-pub(crate) use matmul::Matmul;
+pub(crate) use matmul::{Matmul, RowAxis};
 pub(crate) use prefetch::Upcoming;
 
 pub(crate) const MAX_OPERANDS: usize = 5;
