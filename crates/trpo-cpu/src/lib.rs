@@ -22,7 +22,7 @@ pub use instruction_set::InstructionSet;
 pub use program::{Outputs, Program};
 
 /// Rows in a tile: four AVX-512 vectors, and few enough that a layer's values fit in the L1 cache.
-const TILE: usize = 64;
+pub const TILE: usize = 64;
 
 /// Floats in a cache line, and in the widest vector.
 const LINE: usize = 16;

@@ -1,7 +1,7 @@
 //! Refuses a run that cannot fit in memory, before any of it is allocated.
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-use trpo::{Fisher, MlpConfig};
+use trpo::{Engine, Fisher, MlpConfig};
 use trpo_env::Spec;
 
 use crate::actor::family_for;
@@ -48,7 +48,11 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
         [&settings.policy, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
     let kept =
         (4.0 * envs * steps * settings.update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
-    let rows_at_once = if settings.device == Some(Device::Cpu) { 64.0 * threads } else { 8192.0 };
+    let rows_at_once = if settings.device == Some(Device::Cpu) {
+        trpo_cpu::TILE as f64 * threads
+    } else {
+        Engine::BURN_TILE as f64
+    };
     let tiles = 4.0 * rows_at_once.min(envs * steps) * (units + critic_units);
     (rollout + kept, 4.0 * (policy + critic + sums + tiles))
 }

@@ -75,14 +75,14 @@ pub(crate) struct FisherPrograms {
 }
 
 impl FisherPrograms {
-    pub(crate) fn factored(engine: &Engine, graphs: &PolicyGraphs) -> Result<Self, Error> {
+    pub(crate) fn compile(engine: &Engine, graphs: &PolicyGraphs) -> Result<Self, Error> {
         let network = graphs.network.graph();
         let (mut b, [theta, observations]) = graphs.builder();
         let v = b.input(&network.inputs()[0]);
         let old = b.call(network, &[theta, observations])[0];
         let jv = b.call(&network.pushforward(0)?, &[theta, observations, v])[0];
         let mjv = hessian_product(&mut b, &graphs.kl, 1, &[old, old], jv)?;
-        let product = b.call(&network.pullback(0)?, &[theta, observations, mjv]);
+        let product = b.call(&graphs.pullback, &[theta, observations, mjv]);
         let whole = b.finish(&product);
 
         let parts = whole.hoist(2);

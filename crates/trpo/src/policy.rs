@@ -23,6 +23,8 @@ pub struct CompiledPolicy {
 pub(crate) struct PolicyGraphs {
     /// (θ, observations) ↦ the distribution's parameters
     pub(crate) network: TracedModule,
+    /// (θ, observations, u) ↦ Jᵀu, where J is the network's Jacobian in θ
+    pub(crate) pullback: Graph,
     pub(crate) family: Family,
     /// (old parameters, new parameters) ↦ KL(old ‖ new) in each row
     pub(crate) kl: Graph,
@@ -43,12 +45,12 @@ impl CompiledPolicy {
             let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
             vec![old.kl(&new)]
         })?;
-        let graphs = PolicyGraphs { network, family, kl };
+        let graphs = PolicyGraphs { pullback: network.graph().pullback(0)?, network, family, kl };
         Ok(Self {
             engine: engine.clone(),
             theta: engine.vector(theta),
             surrogate: SurrogatePrograms::compile(engine, &graphs)?,
-            fisher: FisherPrograms::factored(engine, &graphs)?,
+            fisher: FisherPrograms::compile(engine, &graphs)?,
             divergence: engine.compile(&divergence_graph(&graphs))?,
             graphs,
         })

@@ -105,7 +105,7 @@ impl SurrogatePrograms {
         let (mut b, [theta, observations, actions, advantages], new) = start();
         let ones = b.full(1.0, &[ROWS, 1]);
         let slope = b.call(&gain.pullback(1)?, &[new, new, actions, advantages, ones])[0];
-        let gradient = b.call(&network.pullback(0)?, &[theta, observations, slope])[0];
+        let gradient = b.call(&graphs.pullback, &[theta, observations, slope])[0];
         let entropy = b.call(&entropy, &[new])[0];
         let gradient = engine.compile(&b.finish(&[gradient, entropy, new]))?;
 

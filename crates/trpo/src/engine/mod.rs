@@ -29,6 +29,9 @@ pub enum Engine {
 }
 
 impl Engine {
+    /// Rows that a Burn device works on at once, which bounds the size of its intermediate values.
+    pub const BURN_TILE: usize = replayed::TILE;
+
     /// The compiled CPU path, with the widest instructions that this processor has.
     pub fn cpu() -> Self {
         Self::Cpu(InstructionSet::default())

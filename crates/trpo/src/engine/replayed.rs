@@ -10,7 +10,7 @@ use super::Vector;
 use crate::Error;
 
 /// Rows in a tile: enough that each operation's fixed cost is small beside its work.
-const TILE: usize = 8192;
+pub(super) const TILE: usize = 8192;
 
 /// A value for each row, as one tensor for each tile.
 #[derive(Clone)]
