@@ -1,0 +1,1 @@
+//! Draws run folders as one self-contained HTML page.
