@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A wrong call: the folder is missing, or neither is a run nor directly holds one.
-    #[error("no run in {}: neither it nor a folder directly inside has a {}", .0.display(), crate::CONFIG)]
+    #[error("no run in {}: neither it nor a folder directly inside has a {}", .0.display(), crate::METRICS)]
     NoRun(PathBuf),
     /// A file of a run is unreadable, damaged or of a newer format.
     #[error("cannot read {}: {cause}", path.display())]

@@ -1,0 +1,93 @@
+//! Which charts a report has, and how to read each.
+
+use crate::band::{self, Quartiles};
+use crate::chart::{COLOURS, Chart, Curve, Stroke};
+use crate::group::Group;
+use crate::history::Quantity;
+use crate::run::Run;
+
+pub struct Figure {
+    pub title: &'static str,
+    pub caption: &'static str,
+    curves: &'static [(Quantity, Stroke)],
+    /// A setting to draw as a dashed level.
+    level: Option<&'static str>,
+    spans: &'static [f64],
+}
+
+pub const RETURN: Figure = Figure {
+    title: "Return",
+    caption: "The line is the mean return of training episodes, which sample their actions. Dots are \
+              evaluations and dashes the target, if the run has them. Higher is better.",
+    curves: &[(Quantity::Return, Stroke::Solid), (Quantity::EvalReturn, Stroke::Dots)],
+    level: Some("eval.target_return"),
+    spans: &[],
+};
+
+pub const DIAGNOSTICS: [Figure; 5] = [
+    Figure {
+        title: "KL against δ",
+        caption: "How far each step moved the policy. It should lie just under the limit δ (dashed). A \
+                  rejected step counts as 0.",
+        curves: &[(Quantity::Kl, Stroke::Solid)],
+        level: Some("update.kl_limit"),
+        spans: &[0.0],
+    },
+    Figure {
+        title: "Real against expected improvement",
+        caption: "The surrogate's measured rise, and what its gradient predicted (dashed). A wide gap means \
+                  that steps are too long for the prediction.",
+        curves: &[(Quantity::Improvement, Stroke::Solid), (Quantity::ExpectedImprovement, Stroke::Dashed)],
+        level: None,
+        spans: &[0.0],
+    },
+    Figure {
+        title: "Backtracks",
+        caption: "How often the line search shrank the step. Mostly 0 or 1 is healthy.",
+        curves: &[(Quantity::Backtracks, Stroke::Solid)],
+        level: None,
+        spans: &[0.0, 1.0],
+    },
+    Figure {
+        title: "Entropy",
+        caption: "How random the actions are, in nats. It should fall as the return rises, not before. For \
+                  continuous actions it can go below 0.",
+        curves: &[(Quantity::Entropy, Stroke::Solid)],
+        level: None,
+        spans: &[0.0],
+    },
+    Figure {
+        title: "Critic's explained variance",
+        caption: "1 is perfect and 0 no better than a constant; the chart stops at −1. Low values are \
+                  harmless once every episode earns the same.",
+        curves: &[(Quantity::ExplainedVariance, Stroke::Solid)],
+        level: None,
+        spans: &[0.0, 1.0],
+    },
+];
+
+impl Figure {
+    pub fn chart(&self, groups: &[Group]) -> Chart {
+        let steps = groups.iter().flat_map(|group| &group.runs).map(Run::steps).max().unwrap_or(0) as f64;
+        let mut curves = Vec::new();
+        for (group, colour) in groups.iter().zip(COLOURS) {
+            for &(quantity, stroke) in self.curves {
+                curves.push(Curve { colour, stroke, points: band::across(&group.runs, quantity) });
+            }
+        }
+        let level_of = |group: &Group| group.settings().number(self.level?);
+        let shared = groups.windows(2).all(|pair| level_of(&pair[0]) == level_of(&pair[1]));
+        for (group, colour) in groups.iter().zip(COLOURS).take(if shared { 1 } else { groups.len() }) {
+            if let Some(value) = level_of(group).filter(|_| steps > 0.0) {
+                let level = Quartiles { low: value, median: value, high: value };
+                let colour = if shared { "currentColor" } else { colour };
+                curves.push(Curve {
+                    colour,
+                    stroke: Stroke::Dashed,
+                    points: vec![(0.0, level), (steps, level)],
+                });
+            }
+        }
+        Chart { curves, steps, spans: self.spans }
+    }
+}

@@ -1,0 +1,223 @@
+//! Says in plain words what looks wrong with a run, and which setting to try.
+//!
+//! Low entropy and a useless critic are both normal once a task is solved, so those rules also ask
+//! whether the return suffered.
+
+use std::fmt;
+
+use crate::band::Quartiles;
+use crate::group::Group;
+use crate::history::Quantity;
+use crate::progress::Progress;
+use crate::run::Run;
+use crate::text::{count, number};
+
+/// ½·ln(2πe): the entropy of each action dimension of a new Gaussian policy, whose σ is 1.
+const UNIT_GAUSSIAN_ENTROPY: f64 = 1.418_938_533;
+
+/// A rule gives its evidence and advice if it applies to the run.
+type Rule = fn(&Run) -> Option<String>;
+
+const RULES: [(&str, Rule); 8] = [
+    ("Numbers stopped being finite", non_finite),
+    ("Most steps were rejected", rejected),
+    ("Entropy collapsed", entropy_collapsed),
+    ("The critic explains nothing", useless_critic),
+    ("The return fell far from its best", return_fell),
+    ("No episode ended", no_episode),
+    ("The return never changed", constant_return),
+    ("The return did not improve", no_progress),
+];
+
+/// One rule that applies to some runs of one group.
+pub struct Finding {
+    pub title: &'static str,
+    /// Which runs, unless the report has only one.
+    pub scope: String,
+    pub advice: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}. {}", self.title, self.scope, self.advice)
+    }
+}
+
+pub fn of(groups: &[Group]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for group in groups {
+        for (title, rule) in RULES {
+            let mut hits = group.runs.iter().filter_map(|run| Some((&run.name, rule(run)?)));
+            let Some((name, advice)) = hits.next() else { continue };
+            let scope = match (hits.count() + 1, group.runs.len()) {
+                (_, 1) if groups.len() == 1 => String::new(),
+                (1, _) => format!(" in {name}"),
+                (hit, all) => format!(" in {hit} of {all} seeds, such as {name}"),
+            };
+            findings.push(Finding { title, scope, advice });
+        }
+    }
+    findings
+}
+
+/// A setting's name with its value in this run.
+fn setting(run: &Run, key: &str) -> String {
+    run.settings.get(key).map_or_else(|| format!("`{key}`"), |value| format!("`{key}` (now {value})"))
+}
+
+/// A run that starts from a trained policy may have nothing left to learn.
+fn starts_trained(run: &Run) -> bool {
+    run.settings.get("policy.from").is_some()
+}
+
+fn non_finite(run: &Run) -> Option<String> {
+    (run.non_finite > 0).then(|| {
+        format!(
+            "The gradient or the Fisher product held NaN or infinity in {}. Check the environment's \
+             observations and rewards, or try a smaller {}.",
+            count(run.non_finite, "iteration"),
+            setting(run, "critic.learning_rate"),
+        )
+    })
+}
+
+fn rejected(run: &Run) -> Option<String> {
+    let iterations = run.history.iterations;
+    let rejected = run.rejected.saturating_sub(run.non_finite);
+    // A long run that has converged has no better step to find.
+    let converged =
+        || Progress::of(run).is_some_and(|p| p.improved() && !p.fell()) && iterations - run.rejected >= 100;
+    if iterations < 5 || 2 * rejected <= iterations || converged() {
+        return None;
+    }
+    let limit = setting(run, "update.kl_limit");
+    let advice = if 2 * run.zero_gradients > rejected {
+        format!(
+            "The gradient was zero: either the rewards tell no actions apart, or the policy has stopped \
+             exploring. Check the rewards, or try a smaller {limit}."
+        )
+    } else if run.settings.number("update.fisher_fraction").is_some_and(|share| share < 1.0) {
+        format!(
+            "Try a larger {} or {}.",
+            setting(run, "update.fisher_fraction"),
+            setting(run, "update.damping")
+        )
+    } else {
+        let (damping, backtracks) = (setting(run, "update.damping"), setting(run, "update.max_backtracks"));
+        format!("Try a smaller {limit}, or a larger {damping} or {backtracks}.")
+    };
+    Some(format!("{rejected} of {iterations} left the policy as it was. {advice}"))
+}
+
+fn entropy_collapsed(run: &Run) -> Option<String> {
+    let (first, progress) = (run.first_entropy?, Progress::of(run)?);
+    let last = *run.history.values(Quantity::Entropy).last()?;
+    // The run folder does not name the distribution, but a new Gaussian's entropy gives it away.
+    let dimensions = (first / UNIT_GAUSSIAN_ENTROPY).round().max(1.0);
+    let gaussian = last < 0.0 || (first - dimensions * UNIT_GAUSSIAN_ENTROPY).abs() < 1e-3;
+    let floor = if gaussian { first + dimensions * 0.05_f64.ln() } else { 0.05 * first };
+    let best = run.history.values(Quantity::EvalReturn).into_iter().fold(progress.best, f64::max);
+    let missed_target =
+        run.settings.number("eval.target_return").is_some_and(|target| target - best > 0.1 * target.abs());
+    let stuck = progress.fell() || missed_target || !(progress.improved() || starts_trained(run));
+    (run.history.iterations >= 10 && last < floor && stuck).then(|| {
+        format!(
+            "It went from {} to {} nats, so the policy has stopped exploring, at a return of {}. Try a \
+             smaller {} or a larger {}.",
+            number(first),
+            number(last),
+            number(progress.end),
+            setting(run, "update.kl_limit"),
+            setting(run, "rollout.steps"),
+        )
+    })
+}
+
+fn useless_critic(run: &Run) -> Option<String> {
+    let (history, progress) = (&run.history, Progress::of(run)?);
+    // Every critic starts out wrong, and at the best return there may be no variance to explain.
+    let shares: Vec<_> = (history.bins.iter().skip(5_usize.div_ceil(history.width())))
+        .filter(|bin| {
+            bin.mean(Quantity::Return).is_some_and(|value| {
+                progress.is_short_of_best(value) || !(progress.improved() || starts_trained(run))
+            })
+        })
+        .filter_map(|bin| bin.mean(Quantity::ExplainedVariance))
+        .collect();
+    let enough = shares.len() * history.width() >= 15 && 4 * shares.len() >= history.bins.len();
+    let median = Quartiles::of(shares)?.median;
+    (enough && median < 0.1).then(|| {
+        let advice = match run.settings.get("rollout.normalize") {
+            Some("false") => "`rollout.normalize=true`".to_owned(),
+            _ => format!(
+                "another {}, or more {}",
+                setting(run, "critic.learning_rate"),
+                setting(run, "critic.epochs")
+            ),
+        };
+        format!(
+            "Its median explained variance was {median:.2} while the return had room to rise, so the \
+             advantages are noisy. Try {advice}."
+        )
+    })
+}
+
+fn return_fell(run: &Run) -> Option<String> {
+    let progress = Progress::of(run)?;
+    (run.return_jumps.count + 1 >= 20 && progress.fell()).then(|| {
+        format!(
+            "It reached {} and ended at {}. Try a smaller {} or a larger {}.",
+            number(progress.best),
+            number(progress.end),
+            setting(run, "update.kl_limit"),
+            setting(run, "rollout.steps"),
+        )
+    })
+}
+
+fn no_episode(run: &Run) -> Option<String> {
+    (run.history.iterations >= 10 && run.first_return.count == 0).then(|| {
+        format!(
+            "There is no return to show after {} steps. Try a limit, or a lower one, in {}.",
+            run.steps(),
+            setting(run, "env.max_episode_steps"),
+        )
+    })
+}
+
+fn constant_return(run: &Run) -> Option<String> {
+    let value = run.first_return.get()?;
+    let constant = run.return_jumps.count + 1 >= 25 && run.return_jumps.get() == Some(0.0);
+    (constant && !starts_trained(run)).then(|| {
+        format!(
+            "It was {} throughout, so the policy may never have met the reward. Try more {} or a larger {}.",
+            number(value),
+            setting(run, "steps"),
+            setting(run, "env.max_episode_steps"),
+        )
+    })
+}
+
+fn no_progress(run: &Run) -> Option<String> {
+    let progress = Progress::of(run)?;
+    if run.return_jumps.count + 1 < 30 || progress.improved() || starts_trained(run) {
+        return None;
+    }
+    // The other findings name a cause, which is more use than this symptom.
+    let causes: [Rule; 6] =
+        [non_finite, rejected, entropy_collapsed, useless_critic, return_fell, constant_return];
+    if causes.iter().any(|rule| rule(run).is_some()) {
+        return None;
+    }
+    let limit = setting(run, "update.kl_limit");
+    let advice = match run.settings.number("update.kl_limit") {
+        Some(..0.001) => format!("a larger {limit}"),
+        Some(0.1..) => format!("a smaller {limit}"),
+        _ => format!("more {} or a larger {}", setting(run, "steps"), setting(run, "rollout.steps")),
+    };
+    Some(format!(
+        "It began at {} and ended at {}. Try {advice}.",
+        number(progress.start),
+        number(progress.end)
+    ))
+}

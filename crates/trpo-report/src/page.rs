@@ -1,0 +1,207 @@
+//! Lays out the page. Every name and value passes through maud, which escapes it.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::band::Quartiles;
+use crate::chart::COLOURS;
+use crate::figures::{DIAGNOSTICS, Figure, RETURN};
+use crate::group::{self, Group, INCIDENTAL};
+use crate::progress::Progress;
+use crate::run::{PHASES, Run};
+use crate::text::{count, number};
+use crate::{findings, settings};
+
+const ABSENT: &str = "–";
+
+pub fn draw(groups: &[Group]) -> Markup {
+    let runs: Vec<&Run> = groups.iter().flat_map(|group| &group.runs).collect();
+    let title = match runs.as_slice() {
+        [only] => only.name.clone(),
+        _ => format!("{} in {}", count(runs.len(), "run"), count(groups.len(), "group")),
+    };
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · TRPO report" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header { p.note { "TRPO report" } h1 { (title) } }
+                (what_looks_wrong(groups))
+                @for groups in group::sections(groups) { (section(groups)) }
+                @if groups.len() > 1 { (differences(groups)) }
+                (shared_settings(&runs))
+                (run_table(groups))
+            }
+        }
+    }
+}
+
+fn what_looks_wrong(groups: &[Group]) -> Markup {
+    let findings = findings::of(groups);
+    html! {
+        @if findings.is_empty() { p.verdict { "None of the checks found anything wrong." } }
+        @for finding in findings {
+            p.verdict.finding {
+                strong { (finding.title) } (finding.scope) ". "
+                // The advice marks settings with backticks, for a terminal.
+                @for (index, part) in finding.advice.split('`').enumerate() {
+                    @if index % 2 == 1 { code { (part) } } @else { (part) }
+                }
+            }
+        }
+    }
+}
+
+fn section(groups: &[Group]) -> Markup {
+    let runs = || groups.iter().flat_map(|group| &group.runs);
+    let width = runs().map(|run| run.history.width()).max().unwrap_or(1);
+    html! {
+        section {
+            h2 { (groups[0].env()) }
+            ul.legend {
+                @for (group, colour) in groups.iter().zip(COLOURS) {
+                    @let ends = group.runs.iter().filter_map(final_return).collect();
+                    li {
+                        (swatch(colour)) (group.label) " "
+                        span.note {
+                            "· " (count(group.runs.len(), "run"))
+                            @if let Some(end) = Quartiles::of(ends) { " · final return " (number(end.median)) }
+                        }
+                    }
+                }
+            }
+            p.note {
+                @if runs().count() > groups.len() {
+                    "Lines are medians over seeds, and bands hold the middle half. "
+                }
+                @if width > 1 { "A point averages up to " (width) " iterations." }
+            }
+            div.figures {
+                div.wide { (figure(&RETURN, groups)) }
+                @for diagnostic in &DIAGNOSTICS { (figure(diagnostic, groups)) }
+                (time(groups))
+            }
+        }
+    }
+}
+
+fn final_return(run: &Run) -> Option<f64> {
+    Progress::of(run).map(|progress| progress.end)
+}
+
+fn swatch(colour: &str) -> Markup {
+    html! { i.swatch style={ "background:" (colour) } {} }
+}
+
+fn figure(figure: &Figure, groups: &[Group]) -> Markup {
+    html! {
+        figure {
+            h3 { (figure.title) }
+            div.plot { svg.chart role="img" aria-label=(figure.title) { (figure.chart(groups).draw()) } }
+            figcaption.note { (figure.caption) }
+        }
+    }
+}
+
+fn time(groups: &[Group]) -> Markup {
+    html! {
+        figure {
+            h3 { "Where the time went" }
+            @for (group, colour) in groups.iter().zip(COLOURS) {
+                @let seconds: [f64; 4] = std::array::from_fn(|phase| {
+                    group.runs.iter().map(|run| run.time()[phase]).sum::<f64>() / group.runs.len() as f64
+                });
+                @let total: f64 = seconds.iter().sum();
+                @let shares = PHASES.iter().zip(seconds).map(|(phase, part)| (phase, 100.0 * part / total));
+                @let shares: Vec<_> = shares.filter(|(_, share)| *share > 0.0).collect();
+                div.time {
+                    (swatch(colour)) (number(total)) " s"
+                    div.bar { @for (phase, share) in &shares { i class=(phase) style=(format!("flex:{share:.2}")) {} } }
+                    @for (phase, share) in &shares {
+                        span.note { i class={ "key " (phase) } {} (format!("{phase} {share:.0}%")) } " "
+                    }
+                }
+            }
+            figcaption.note {
+                "The mean for a run. Rollout is acting in the environments, update is the policy's step and \
+                 the critic's fit, and other is the rest, such as writing files."
+            }
+        }
+    }
+}
+
+fn differences(groups: &[Group]) -> Markup {
+    let keys = group::differing(groups);
+    html! {
+        h2 { "Settings that differ" }
+        div.scroll {
+            table #differences {
+                tr { th { "Runs" } @for key in &keys { th { code { (key) } } } }
+                @for (group, colour) in coloured(groups) {
+                    tr {
+                        td {
+                            (swatch(colour)) (group.runs[0].name)
+                            @if group.runs.len() > 1 { " and " (group.runs.len() - 1) " more" }
+                        }
+                        @for key in &keys { td { (group.settings().get(key).unwrap_or("unset")) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn shared_settings(runs: &[&Run]) -> Markup {
+    let all: Vec<_> = runs.iter().map(|run| &run.settings).collect();
+    let differing = settings::differing(&all);
+    let first = all.iter().take(1).flat_map(|settings| settings.iter());
+    html! {
+        h2 { @if runs.len() > 1 { "Shared settings" } @else { "Settings" } }
+        dl {
+            @for (key, value) in first.filter(|(key, _)| !differing.contains(key)) {
+                div { dt { code { (key) } } dd { (value) } }
+            }
+        }
+    }
+}
+
+fn run_table(groups: &[Group]) -> Markup {
+    let all: Vec<_> = groups.iter().flat_map(|group| &group.runs).map(|run| &run.settings).collect();
+    let mut keys = settings::differing(&all);
+    keys.retain(|key| INCIDENTAL.contains(key));
+    html! {
+        h2 { "Runs" }
+        div.scroll {
+            table #runs {
+                tr {
+                    th { "Run" }
+                    @for key in &keys { th { code { (key) } } }
+                    @for heading in ["Final return", "Steps", "Iterations", "Rejected", "Seconds"] { th { (heading) } }
+                }
+                @for (group, colour) in coloured(groups) {
+                    @for run in &group.runs {
+                        tr {
+                            td { (swatch(colour)) (run.name) }
+                            @for key in &keys { td { (run.settings.get(key).unwrap_or(ABSENT)) } }
+                            td { (final_return(run).map_or(ABSENT.to_owned(), number)) }
+                            td { (run.steps()) }
+                            td { (run.history.iterations) }
+                            td { (run.rejected) }
+                            td { (number(run.time().iter().sum())) }
+                        }
+                    }
+                }
+            }
+        }
+        p.note { "The final return is the mean training return over the last tenth of a run." }
+    }
+}
+
+/// Each group with the colour that it has in its section.
+fn coloured(groups: &[Group]) -> impl Iterator<Item = (&Group, &'static str)> {
+    group::sections(groups).flat_map(|section| section.iter().zip(COLOURS))
+}
