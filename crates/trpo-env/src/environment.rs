@@ -1,6 +1,6 @@
 //! One environment, stepped one action at a time.
 
-use crate::{Error, Spec};
+use crate::{Error, Scene, Spec};
 
 /// One environment's random numbers. The caller owns it, so it can be seeded and checkpointed.
 pub type Stream = rand::rngs::Xoshiro256PlusPlus;
@@ -45,5 +45,10 @@ pub trait Environment: Send {
     /// Returns to a state from [`save`](Self::save). By default, [`Error::CannotSave`].
     fn restore(&mut self, _state: &[f64]) -> Result<(), Error> {
         Err(Error::CannotSave)
+    }
+
+    /// A picture of the present state. By default, [`Error::CannotDraw`].
+    fn draw(&self) -> Result<Scene, Error> {
+        Err(Error::CannotDraw)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Argument;
 
-/// A failure to make, step, save or restore an environment.
+/// A failure to make, step, save, restore or draw an environment.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -84,6 +84,9 @@ pub enum Error {
     /// The environment does not implement `save` and `restore`.
     #[error("this environment cannot save or restore its state")]
     CannotSave,
+    /// The environment does not implement `draw`.
+    #[error("this environment cannot draw itself")]
+    CannotDraw,
     /// The environment failed for a reason of its own.
     #[error(transparent)]
     Failed(Box<dyn std::error::Error + Send + Sync>),

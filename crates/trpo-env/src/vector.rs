@@ -1,6 +1,6 @@
 //! Several copies of an environment, stepped in one call.
 
-use crate::{Environment, Error, Outcome, Stream};
+use crate::{Environment, Error, Outcome, Scene, Stream};
 
 /// Copies of one environment that step together. A copy never resets by itself.
 ///
@@ -33,6 +33,11 @@ pub trait VectorEnvironment: Send {
     /// [`Environment::restore`] for one copy. By default, [`Error::CannotSave`].
     fn restore(&mut self, _index: usize, _state: &[f64]) -> Result<(), Error> {
         Err(Error::CannotSave)
+    }
+
+    /// [`Environment::draw`] for one copy. By default, [`Error::CannotDraw`].
+    fn draw(&self, _index: usize) -> Result<Scene, Error> {
+        Err(Error::CannotDraw)
     }
 }
 
@@ -72,6 +77,11 @@ impl<E: Environment> VectorEnvironment for Vec<E> {
     fn restore(&mut self, index: usize, state: &[f64]) -> Result<(), Error> {
         check_index(index, self.len())?;
         self[index].restore(state)
+    }
+
+    fn draw(&self, index: usize) -> Result<Scene, Error> {
+        check_index(index, self.len())?;
+        self[index].draw()
     }
 }
 

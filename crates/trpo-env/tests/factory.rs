@@ -85,10 +85,11 @@ fn an_index_beyond_the_copies_is_an_error() {
 }
 
 #[test]
-fn saving_is_optional() {
+fn saving_and_drawing_are_optional() {
     let mut copies = echo().make(1).unwrap();
     assert!(matches!(copies.save(0), Err(Error::CannotSave)));
     assert!(matches!(copies.restore(0, &[]), Err(Error::CannotSave)));
+    assert!(matches!(copies.draw(0), Err(Error::CannotDraw)));
 }
 
 #[test]

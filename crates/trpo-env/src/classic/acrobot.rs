@@ -5,8 +5,9 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 
+use super::pictures;
 use super::slices::{read_choice, read_state, write_observation};
-use crate::{Environment, Error, Factory, Outcome, Space, Spec, Stream, Task};
+use crate::{Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 pub const TASK: Task = Task {
     id: "Acrobot-v1",
@@ -118,6 +119,13 @@ impl Environment for Acrobot {
     fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
         *self = Self::at(read_state(state)?);
         Ok(())
+    }
+
+    fn draw(&self) -> Result<Scene, Error> {
+        let link = |[x, y]: [f64; 2], angle: f64| [x + LENGTH * angle.sin(), y - LENGTH * angle.cos()];
+        let elbow = link([0.0; 2], self.state[0]);
+        let tip = link(elbow, self.state[0] + self.state[1]);
+        Ok(pictures::acrobot(elbow, tip, GOAL_HEIGHT, TIME_STEP))
     }
 }
 

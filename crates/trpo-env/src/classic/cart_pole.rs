@@ -4,9 +4,10 @@ use std::f64::consts::TAU;
 
 use rand::RngExt;
 
+use super::pictures;
 use super::slices::{read_choice, read_state, write_observation};
 use crate::argument::{Parameter, flag};
-use crate::{Argument, Environment, Error, Factory, Outcome, Space, Spec, Stream, Task};
+use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 /// Pays −1 for the fall and nothing else, in place of 1 for every step.
 const SUTTON_BARTO_REWARD: Parameter = ("sutton_barto_reward", Argument::Flag(false));
@@ -77,6 +78,12 @@ impl Environment for CartPole {
     fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
         self.state = read_state(state)?;
         Ok(())
+    }
+
+    fn draw(&self) -> Result<Scene, Error> {
+        let [position, _, angle, _] = self.state;
+        let pole = [angle.sin(), angle.cos()].map(|part| 2.0 * HALF_LENGTH * part);
+        Ok(pictures::cart_pole(position, pole, MAX_POSITION, TIME_STEP))
     }
 }
 

@@ -8,6 +8,7 @@ mod cart_pole;
 mod mountain_car;
 mod mountain_car_continuous;
 mod pendulum;
+mod pictures;
 mod slices;
 
 use crate::Task;

@@ -3,9 +3,10 @@
 
 use rand::RngExt;
 
+use super::pictures;
 use super::slices::{read_choice, read_state, write_observation};
 use crate::argument::{Parameter, number};
-use crate::{Argument, Environment, Error, Factory, Outcome, Space, Spec, Stream, Task};
+use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 /// The least velocity at which reaching the goal counts.
 pub const GOAL_VELOCITY: Parameter = ("goal_velocity", Argument::Number(0.0));
@@ -80,5 +81,9 @@ impl Environment for MountainCar {
     fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
         self.state = read_state(state)?;
         Ok(())
+    }
+
+    fn draw(&self) -> Result<Scene, Error> {
+        Ok(pictures::mountain_car(self.state[0], GOAL_POSITION))
     }
 }

@@ -6,9 +6,10 @@
 use super::mountain_car::{
     GOAL_VELOCITY, GRAVITY, LEFT_WALL, MAX_SPEED, RIGHT_EDGE, observation_space, starting_state,
 };
+use super::pictures;
 use super::slices::{read_control, read_state, write_observation};
 use crate::argument::number;
-use crate::{Environment, Error, Factory, Outcome, Space, Spec, Stream, Task};
+use crate::{Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 pub const TASK: Task = Task {
     id: "MountainCarContinuous-v0",
@@ -71,5 +72,9 @@ impl Environment for MountainCarContinuous {
     fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
         self.state = read_state(state)?.map(|value| value as f32);
         Ok(())
+    }
+
+    fn draw(&self) -> Result<Scene, Error> {
+        Ok(pictures::mountain_car(self.state[0].into(), GOAL_POSITION.into()))
     }
 }

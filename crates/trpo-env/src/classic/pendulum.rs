@@ -4,9 +4,10 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 
+use super::pictures;
 use super::slices::{read_control, read_state, write_observation};
 use crate::argument::{Parameter, number};
-use crate::{Argument, Environment, Error, Factory, Outcome, Space, Spec, Stream, Task};
+use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 const GRAVITY: Parameter = ("g", Argument::Number(10.0));
 
@@ -79,5 +80,11 @@ impl Environment for Pendulum {
     fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
         *self = Self::at(self.gravity, read_state(state)?);
         Ok(())
+    }
+
+    fn draw(&self) -> Result<Scene, Error> {
+        // The angle runs anticlockwise.
+        let (sin, cos) = self.sin_cos;
+        Ok(pictures::pendulum([-sin, cos], TIME_STEP))
     }
 }
