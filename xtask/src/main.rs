@@ -1,6 +1,7 @@
 //! Project chores, run as `cargo xtask`.
 
 mod bench;
+mod install;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,13 +16,20 @@ enum Chore {
     #[command(after_help = "The peers are installed into .venv on first use. \
         Set TRPO_BENCH_PYTHON to use an interpreter that already has them.")]
     Bench(bench::Options),
+    /// Install trpo from git and from its packages, and train with each from an empty folder
+    #[command(after_help = "The git install takes the last commit, and the packages take the working tree. \
+        The first run builds Burn in release mode, under target/install-check.")]
+    InstallCheck,
 }
 
 fn main() -> ExitCode {
     let manifest_folder = Path::new(env!("CARGO_MANIFEST_DIR"));
     let root = manifest_folder.parent().unwrap_or(manifest_folder);
-    let Chore::Bench(options) = Chore::parse();
-    match bench::run(root, &options) {
+    let outcome = match Chore::parse() {
+        Chore::Bench(options) => bench::run(root, &options),
+        Chore::InstallCheck => install::run(root),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
