@@ -22,9 +22,9 @@ impl Axis {
         } else if high - low < 1e-4 * size {
             (low, high) = (low - 0.1 * size, high + 0.1 * size);
         }
-        let least = (high - low) / 5.0;
+        let least = (high - low) / 5.5;
         let unit = 10_f64.powf(least.log10().floor());
-        let factor = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= least * 0.999);
+        let factor = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= least);
         Self { low, high, step: factor.unwrap_or(10.0) * unit }
     }
 

@@ -114,7 +114,7 @@ fn entropy_collapsed(run: &Run) -> Option<String> {
     let last = *run.history.values(Quantity::Entropy).last()?;
     // The run folder does not name the distribution, but a new Gaussian's entropy gives it away.
     let dimensions = (first / UNIT_GAUSSIAN_ENTROPY).round().max(1.0);
-    let gaussian = last < 0.0 || (first - dimensions * UNIT_GAUSSIAN_ENTROPY).abs() < 1e-3;
+    let gaussian = last < -1e-3 || (first - dimensions * UNIT_GAUSSIAN_ENTROPY).abs() < 1e-3;
     let floor = if gaussian { first + dimensions * 0.05_f64.ln() } else { 0.05 * first };
     let best = run.history.values(Quantity::EvalReturn).into_iter().fold(progress.best, f64::max);
     let missed_target =

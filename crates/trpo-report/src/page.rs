@@ -116,8 +116,8 @@ fn time(groups: &[Group]) -> Markup {
                     group.runs.iter().map(|run| run.time()[phase]).sum::<f64>() / group.runs.len() as f64
                 });
                 @let total: f64 = seconds.iter().sum();
-                @let shares = PHASES.iter().zip(seconds).map(|(phase, part)| (phase, 100.0 * part / total));
-                @let shares: Vec<_> = shares.filter(|(_, share)| *share > 0.0).collect();
+                @let shares = PHASES.iter().zip(seconds).map(|(phase, part)| (phase, part / total * 100.0));
+                @let shares: Vec<_> = shares.filter(|(_, share)| *share > 0.5).collect();
                 div.time {
                     (swatch(colour)) (number(total)) " s"
                     div.bar { @for (phase, share) in &shares { i class=(phase) style=(format!("flex:{share:.2}")) {} } }
