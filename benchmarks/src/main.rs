@@ -1,73 +1,43 @@
-//! Our side of `cargo xtask bench fisher`: times one Fisher-vector product, as the peers do.
+//! Our side of `cargo xtask bench`. Each command takes one measurement, and prints it as JSON.
 
+mod acting;
+mod fisher;
 mod residual;
+mod storage;
 
 use std::error::Error;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use burn::tensor::Device;
-use clap::{Parser, ValueEnum};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
-use residual::Residual;
-use trpo::{CompiledPolicy, Engine, Family, Fisher, InstructionSet, MlpConfig, Vector};
+use clap::Parser;
+
+type Figures = Result<serde_json::Value, Box<dyn Error + Send + Sync>>;
 
 #[derive(Parser)]
 enum Command {
-    /// Prints the median time of one product of a Gaussian policy, as JSON
-    Fisher {
-        #[arg(long)]
-        rows: usize,
-        #[arg(long, value_delimiter = ',', required = true)]
-        layers: Vec<usize>,
-        #[arg(long, default_value = "mlp")]
-        module: Architecture,
-        /// Vector instructions, such as AVX2 [default: the widest]
-        #[arg(long)]
-        instructions: Option<String>,
-    },
-}
-
-#[derive(Clone, ValueEnum)]
-enum Architecture {
-    Mlp,
-    Residual,
+    /// One Fisher-vector product of a Gaussian policy
+    Fisher(fisher::Options),
+    /// The share of a ten-second run that goes to its folder
+    Folder { scratch: PathBuf },
+    /// A report of 100 runs of 10,000 iterations
+    Report { scratch: PathBuf },
+    /// One action of a loaded 64×64 policy, and Burn's forward pass on flex
+    Acting { scratch: PathBuf },
 }
 
 fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
-    let Command::Fisher { rows, layers, module, instructions } = Command::parse();
-    let wanted =
-        |set: &InstructionSet| instructions.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(set.name()));
-    let set = InstructionSet::available()
-        .into_iter()
-        .find(wanted)
-        .ok_or("this processor lacks those instructions")?;
-    let (engine, device, mut rng) = (Engine::Cpu(set), Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
-    let policy = match (module, &layers[..]) {
-        _ if layers.contains(&0) => return Err("a layer cannot be empty".into()),
-        (Architecture::Mlp, &[inputs, ref hidden @ .., dimensions]) => {
-            let config = MlpConfig { hidden: hidden.to_vec(), ..MlpConfig::default() };
-            let module = config.init_policy(inputs, Family::Gaussian { dimensions }, &mut rng, &device);
-            CompiledPolicy::new(&engine, &module, inputs)?
-        }
-        (Architecture::Residual, &[inputs, width, outputs]) => {
-            CompiledPolicy::new(&engine, &Residual::new(inputs, width, outputs, &device), inputs)?
-        }
-        _ => return Err("an MLP needs at least two layer sizes, and the residual module three".into()),
+    let figures = match Command::parse() {
+        Command::Fisher(options) => fisher::measure(options),
+        Command::Folder { scratch } => storage::folder(&scratch),
+        Command::Report { scratch } => storage::report(&scratch),
+        Command::Acting { scratch } => acting::measure(&scratch),
     };
-
-    let mut normal = |count: usize| (0..count).map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>();
-    let fisher = Fisher::new(&policy, &normal(rows * layers[0]), 0.0)?;
-    let v = Vector::from(normal(policy.parameters().size()));
-    // On a thread of the pool, as inside a step.
-    let seconds = rayon::scope(|_| median_seconds(|| fisher.product(&v)))?;
-    println!("{}", serde_json::json!({ "ours_ms": 1e3 * seconds }));
+    println!("{}", figures?);
     Ok(())
 }
 
 /// Over at least seven runs and one second, after one run to warm up.
-fn median_seconds(work: impl Fn() -> Result<Vector, trpo::Error>) -> Result<f64, trpo::Error> {
+fn median_seconds<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     work()?;
     let (mut times, began) = (Vec::new(), Instant::now());
     while times.len() < 7 || began.elapsed().as_secs() < 1 {

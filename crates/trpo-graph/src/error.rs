@@ -28,6 +28,9 @@ pub enum Error {
     /// The module's parameters cannot be laid out as one vector.
     #[error("{0}")]
     Parameters(String),
+    /// A stored graph is not one that a trace could have given.
+    #[error("its graph is damaged: {0}")]
+    Damaged(String),
     /// The code panicked, most often over shapes that do not fit.
     #[error("it failed: {0}")]
     Failed(String),

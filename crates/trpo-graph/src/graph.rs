@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
+
 use crate::Op;
 
 /// A node's position in its graph. Operands always come before the nodes that use them.
 pub type Id = usize;
 
 /// One operation and the shape of its result.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Node {
     /// What is computed.
     pub op: Op,

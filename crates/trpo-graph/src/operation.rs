@@ -1,4 +1,6 @@
 //! The table of primitive operations. Everything that Burn traces is lowered to these.
+//!
+//! Stored policies hold these names, so none may change its name or its meaning.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -6,16 +8,18 @@ use std::sync::Arc;
 use burn::backend::Backend;
 use burn::backend::ir::{self, OperationIr, TensorIr};
 use burn::backend::tensor::FloatTensor;
+use serde::{Deserialize, Serialize};
 
 /// What a node computes. All values are `f32`; a truth value is 0 or 1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Op {
     /// The graph's input of this index.
     Input(usize),
     /// One number, in a shape of ones.
     Scalar(Bits),
-    /// Fixed values, in row-major order.
-    Constant(Arc<[Bits]>),
+    /// Fixed values, in row-major order. They can be many, so they are stored apart.
+    Constant(#[serde(skip)] Arc<[Bits]>),
     /// A function of each element.
     Unary(Unary),
     /// A function of each pair of elements. Axes of length one broadcast.
@@ -44,7 +48,8 @@ pub enum Op {
 }
 
 /// How an axis is reduced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reduction {
     /// The sum.
     Sum,
@@ -75,7 +80,8 @@ impl Reduction {
 macro_rules! unary_functions {
     ($($name:ident: $group:ident::$traced:ident, $method:ident, $scalar:expr;)*) => {
         /// A function of one element.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
         pub enum Unary {
             $(#[doc = concat!("Burn's `", stringify!($method), "`.")] $name,)*
         }
@@ -147,7 +153,8 @@ unary_functions! {
 }
 
 /// A function of two elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Binary {
     /// a + b
     Add,
@@ -199,9 +206,23 @@ impl Binary {
     }
 }
 
-/// An `f32` that compares and hashes by its bits, so that graphs can.
-#[derive(Clone, Copy, Debug)]
+/// An `f32` that compares and hashes by its bits, so that graphs can. It is stored as its bits too,
+/// since JSON has no infinity.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(from = "u32", into = "u32")]
 pub struct Bits(pub f32);
+
+impl From<u32> for Bits {
+    fn from(bits: u32) -> Self {
+        Self(f32::from_bits(bits))
+    }
+}
+
+impl From<Bits> for u32 {
+    fn from(bits: Bits) -> Self {
+        bits.0.to_bits()
+    }
+}
 
 impl PartialEq for Bits {
     fn eq(&self, other: &Self) -> bool {

@@ -48,9 +48,14 @@ impl MlpConfig {
         rng: &mut impl Rng,
         device: &Device,
     ) -> Mlp {
-        self.build(inputs, outputs, device, |inputs, outputs, last| {
-            orthogonal(inputs, outputs, if last { output_gain } else { std::f64::consts::SQRT_2 }, rng)
-        })
+        let sizes = [&[inputs], &self.hidden[..], &[outputs]].concat();
+        let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
+            let gain = if index == self.hidden.len() { output_gain } else { std::f64::consts::SQRT_2 };
+            let weight = TensorData::new(orthogonal(inputs, outputs, gain, rng), [inputs, outputs]);
+            let bias = Param::from_tensor(Tensor::zeros([outputs], device));
+            Linear { weight: Param::from_data(weight, device), bias: Some(bias) }
+        };
+        Mlp { layers: sizes.array_windows().enumerate().map(layer).collect(), activation: self.activation }
     }
 
     /// A policy that starts out nearly the same in every state: uniform, or normal with σ = 1.
@@ -61,37 +66,18 @@ impl MlpConfig {
         rng: &mut impl Rng,
         device: &Device,
     ) -> MlpPolicy {
-        MlpPolicy::new(family, device, |outputs| self.init(inputs, outputs, 0.01, rng, device))
-    }
-
-    /// A policy of zeros, to load parameters into.
-    pub fn blank_policy(&self, inputs: usize, family: Family, device: &Device) -> MlpPolicy {
-        MlpPolicy::new(family, device, |outputs| {
-            self.build(inputs, outputs, device, |m, n, _| vec![0.0; m * n])
-        })
+        let (outputs, log_std) = match family {
+            Family::Categorical { choices } => (choices, None),
+            Family::Gaussian { dimensions } => {
+                (dimensions, Some(Param::from_tensor(Tensor::zeros([dimensions], device))))
+            }
+        };
+        MlpPolicy { network: self.init(inputs, outputs, 0.01, rng, device), log_std }
     }
 
     /// A value network.
     pub fn init_critic(&self, inputs: usize, rng: &mut impl Rng, device: &Device) -> MlpCritic {
         MlpCritic { network: self.init(inputs, 1, 1.0, rng, device) }
-    }
-
-    /// `weights` is given each layer's inputs and outputs, and whether it is the last.
-    fn build(
-        &self,
-        inputs: usize,
-        outputs: usize,
-        device: &Device,
-        mut weights: impl FnMut(usize, usize, bool) -> Vec<f32>,
-    ) -> Mlp {
-        let sizes = [&[inputs], &self.hidden[..], &[outputs]].concat();
-        let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
-            let weight =
-                TensorData::new(weights(inputs, outputs, index == self.hidden.len()), [inputs, outputs]);
-            let bias = Param::from_tensor(Tensor::zeros([outputs], device));
-            Linear { weight: Param::from_data(weight, device), bias: Some(bias) }
-        };
-        Mlp { layers: sizes.array_windows().enumerate().map(layer).collect(), activation: self.activation }
     }
 }
 
@@ -126,18 +112,6 @@ impl Mlp {
 pub struct MlpPolicy {
     network: Mlp,
     log_std: Option<Param<Tensor<1>>>,
-}
-
-impl MlpPolicy {
-    fn new(family: Family, device: &Device, network: impl FnOnce(usize) -> Mlp) -> Self {
-        match family {
-            Family::Categorical { choices } => Self { network: network(choices), log_std: None },
-            Family::Gaussian { dimensions } => {
-                let log_std = Param::from_tensor(Tensor::zeros([dimensions], device));
-                Self { network: network(dimensions), log_std: Some(log_std) }
-            }
-        }
-    }
 }
 
 impl Policy for MlpPolicy {

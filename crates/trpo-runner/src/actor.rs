@@ -25,12 +25,14 @@ pub struct Actor {
     family: Family,
     observation_size: usize,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
-    space: Arc<Space>,
+    bounds: Option<Arc<ActionBounds>>,
     /// What the network last saw, normalised.
     pub(crate) inputs: Vec<f32>,
     parameters: Vec<f32>,
     /// What was last drawn, before it was fitted to the action space. Likelihoods are of this.
     pub(crate) samples: Vec<f32>,
+    /// What was last chosen, within the action space.
+    actions: Vec<f32>,
 }
 
 /// The distribution that serves an action space.
@@ -46,32 +48,33 @@ impl Actor {
     pub(crate) fn new(
         network: &TracedModule,
         theta: &[f32],
+        family: Family,
         space: &Space,
         rows: usize,
     ) -> Result<Self, Error> {
         Ok(Self {
             network: Evaluator::compile(network.graph(), theta, rows, InstructionSet::default())?,
-            family: family_for(space),
+            family,
             observation_size: network.input_width(),
             normalizer: None,
-            space: Arc::new(space.clone()),
-            inputs: Vec::new(),
-            parameters: Vec::new(),
-            samples: Vec::new(),
+            bounds: ActionBounds::of(space).map(Arc::new),
+            inputs: vec![0.0; rows * network.input_width()],
+            parameters: vec![0.0; rows * family.parameter_size()],
+            samples: vec![0.0; rows * family.action_size()],
+            actions: vec![0.0; rows * family.action_size()],
         })
     }
 
     /// The most likely action for one raw observation, within the action space. A choice is its index.
-    pub fn act(&mut self, observation: &[f32]) -> Result<Vec<f32>, Error> {
+    /// It allocates no memory.
+    pub fn act(&mut self, observation: &[f32]) -> Result<&[f32], Error> {
         if observation.len() != self.observation_size || !observation.iter().all(|x| x.is_finite()) {
             let size = self.observation_size;
             return Err(Error::Usage(format!(
                 "the observation must be {size} finite numbers, not {observation:?}"
             )));
         }
-        let mut action = vec![0.0; self.family.action_size()];
-        self.decide(observation, Choice::MostLikely, &mut [], &mut action);
-        Ok(action)
+        Ok(self.decide(observation, Choice::MostLikely, &mut []))
     }
 
     pub(crate) fn set_parameters(&mut self, theta: &[f32]) {
@@ -85,21 +88,15 @@ impl Actor {
         inputs
     }
 
-    /// Fills in an action for each row of observations. Sampling takes one stream for each row.
-    pub(crate) fn decide(
-        &mut self,
-        observations: &[f32],
-        choice: Choice,
-        streams: &mut [Stream],
-        actions: &mut [f32],
-    ) {
+    /// Chooses an action for each row of observations. Sampling takes one stream for each row.
+    pub(crate) fn decide(&mut self, observations: &[f32], choice: Choice, streams: &mut [Stream]) -> &[f32] {
         let (family, rows) = (self.family, observations.len() / self.observation_size);
         observations.clone_into(&mut self.inputs);
         if let Some(normalizer) = &self.normalizer {
             normalizer.apply(&mut self.inputs);
         }
         self.parameters.resize(rows * family.parameter_size(), 0.0);
-        self.samples.resize(actions.len(), 0.0);
+        self.samples.resize(rows * family.action_size(), 0.0);
         self.network.run(&self.inputs, &mut self.parameters);
 
         let (parameter_size, action_size) = (family.parameter_size(), family.action_size());
@@ -110,25 +107,41 @@ impl Actor {
                 Choice::Sample => family.sample(parameters, &mut streams[row], sample),
                 Choice::MostLikely => family.mode(parameters, sample),
             }
-            for (index, action) in actions[row * action_size..][..action_size].iter_mut().enumerate() {
-                *action = match &*self.space {
-                    Space::Discrete(_) => sample[index],
-                    Space::Box { low, high } => fit_to_bounds(sample[index], low[index], high[index]),
-                };
-            }
         }
+        self.samples.clone_into(&mut self.actions);
+        if let Some(bounds) = &self.bounds {
+            self.actions.chunks_mut(action_size).for_each(|action| bounds.fit(action));
+        }
+        &self.actions
     }
 }
 
-/// Maps the policy's range, where [−1, 1] is the usual size of an action, onto the bounds. So a task
+/// Maps the policy's range, where [−1, 1] is the usual size of an action, onto a box. So a task
 /// learns the same whatever its units.
-fn fit_to_bounds(sample: f32, low: f32, high: f32) -> f32 {
-    // Environments often write "no bound" as the largest float.
-    let action = match (low > f32::MIN, high < f32::MAX) {
-        (true, true) => low.midpoint(high) + sample * high.midpoint(-low),
-        (true, false) => sample + (low + 1.0).max(0.0),
-        (false, true) => sample + (high - 1.0).min(0.0),
-        (false, false) => sample,
-    };
-    action.clamp(low, high)
+pub(crate) struct ActionBounds {
+    pub(crate) centre: Vec<f32>,
+    pub(crate) scale: Vec<f32>,
+    pub(crate) low: Vec<f32>,
+    pub(crate) high: Vec<f32>,
+}
+
+impl ActionBounds {
+    pub(crate) fn of(space: &Space) -> Option<Self> {
+        let Space::Box { low, high } = space else { return None };
+        // Environments often write "no bound" as the largest float.
+        let map = |(&low, &high): (&f32, &f32)| match (low > f32::MIN, high < f32::MAX) {
+            (true, true) => (low.midpoint(high), high.midpoint(-low)),
+            (true, false) => ((low + 1.0).max(0.0), 1.0),
+            (false, true) => ((high - 1.0).min(0.0), 1.0),
+            (false, false) => (0.0, 1.0),
+        };
+        let (centre, scale) = low.iter().zip(high).map(map).unzip();
+        Some(Self { centre, scale, low: low.clone(), high: high.clone() })
+    }
+
+    fn fit(&self, action: &mut [f32]) {
+        for (i, value) in action.iter_mut().enumerate() {
+            *value = (self.centre[i] + *value * self.scale[i]).clamp(self.low[i], self.high[i]);
+        }
+    }
 }

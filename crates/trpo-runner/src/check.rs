@@ -3,10 +3,9 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use serde::Serialize;
-use trpo::{Batch, CompiledPolicy, Engine, Experience, Fisher, InstructionSet, TracedModule, Vector, gae};
+use trpo::{Batch, Engine, Experience, Fisher, InstructionSet, TracedModule, Vector, gae};
 use trpo_env::{Factory, Stream};
 
-use crate::trained_policy::blank_module;
 use crate::{Device, Error, Settings, TrainedPolicy, Trainer};
 
 /// Iterations trained first, since an untrained policy's tiny last layer would hide faults.
@@ -59,7 +58,7 @@ pub fn check(
     let mut trainer =
         Trainer::new(environment, Settings { steps, device: Some(Device::Cpu), ..settings.clone() })?;
     trainer.train(&mut [])?;
-    let (policy, (experience, _)) = (trainer.policy()?, trainer.collect()?);
+    let (policy, experience) = (trainer.policy()?, trainer.collect()?.experience);
     let advantages = discounted_returns(&experience, settings.gamma);
     let batch = Batch {
         observations: &experience.observations,
@@ -91,9 +90,7 @@ fn measure(
     batch: &Batch,
     settings: &Settings,
 ) -> Result<(f64, Vec<f32>), Error> {
-    let module = blank_module(&trained.architecture, &trained.spec);
-    let mut policy = CompiledPolicy::new(engine, &module, trained.spec.observation.size())?;
-    policy.set_parameters(&trained.theta.clone().into())?;
+    let mut policy = trained.compile(engine)?;
     let mut rng = Stream::seed_from_u64(settings.seed);
     let v = Vector::from(trained.theta.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>());
     let fisher = Fisher::new(&policy, batch.observations, 0.0)?;

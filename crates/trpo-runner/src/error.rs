@@ -1,5 +1,8 @@
 use std::path::{Path, PathBuf};
 
+/// What is wrong with a file, before it is known which.
+pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a run could not start or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -39,7 +42,7 @@ impl Error {
     /// For `map_err`: says which file a failure is about.
     pub(crate) fn in_file<E>(path: &Path) -> impl FnOnce(E) -> Self
     where
-        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+        E: Into<Fault>,
     {
         move |cause| Self::File { path: path.to_owned(), cause: cause.into() }
     }

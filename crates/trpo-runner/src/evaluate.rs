@@ -18,7 +18,7 @@ pub struct Evaluation {
     pub std_return: f64,
 }
 
-const MAX_EPISODES: usize = 10_000_000;
+pub(crate) const MAX_EPISODES: usize = 10_000_000;
 
 /// Plays episodes, each in a new environment, under the time limit that the policy was trained with.
 pub fn evaluate(
@@ -33,31 +33,25 @@ pub fn evaluate(
             "the number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}"
         )));
     }
-    let (trained, given) = (policy.spec(), environment.spec());
-    if trained.observation.size() != given.observation.size() || trained.action != given.action {
-        return Err(Error::Usage(format!(
-            "the policy maps {} to {:?}, but {} maps {} to {:?}",
-            trained.observation,
-            trained.action,
-            environment.name(),
-            given.observation,
-            given.action,
-        )));
-    }
-    // Inverted, so that evaluating with a run's own seed does not replay the run's random numbers.
-    let mut seeds = Stream::seed_from_u64(!seed);
-    let streams: Vec<Stream> = (0..episodes).map(|_| Stream::from_rng(&mut seeds)).collect();
+    policy.check_fits(environment)?;
     let play = |actor: &mut Actor, (index, stream)| {
-        let mut group = Group::new(environment, trained, index, vec![stream])?;
-        while !(group.outcomes[0].terminated || group.outcomes[0].truncated) {
+        let mut group = Group::new(environment, policy.spec(), index, vec![stream])?;
+        while !group.has_ended(0) {
             group.step(actor, choice)?;
         }
         Ok(group.episodes[0].total_reward)
     };
     let actor = policy.actor()?;
-    let returns = streams.into_par_iter().enumerate().map_init(|| actor.clone(), play);
+    let returns =
+        episode_streams(seed, episodes).into_par_iter().enumerate().map_init(|| actor.clone(), play);
     let returns: Vec<f64> = returns.collect::<Result<_, Error>>()?;
     let mean_return = returns.iter().sum::<f64>() / episodes as f64;
     let variance = returns.iter().map(|x| (x - mean_return).powi(2)).sum::<f64>() / episodes as f64;
     Ok(Evaluation { episodes, mean_return, std_return: variance.sqrt() })
+}
+
+pub(crate) fn episode_streams(seed: u64, episodes: usize) -> Vec<Stream> {
+    // Inverted, so that evaluating with a run's own seed does not replay the run's random numbers.
+    let mut seeds = Stream::seed_from_u64(!seed);
+    (0..episodes).map(|_| Stream::from_rng(&mut seeds)).collect()
 }

@@ -13,19 +13,25 @@
 //! ```
 
 mod actor;
+mod animation;
 mod check;
 mod device;
 mod error;
 mod evaluate;
+mod export;
 mod memory;
 mod metrics;
 mod normalizer;
+mod observer;
+mod play;
 mod policy_file;
+mod report;
 mod rollout;
 mod run_folder;
 pub mod settings;
 mod trained_policy;
 mod trainer;
+mod whole_file;
 
 pub use actor::{Actor, Choice};
 pub use check::{DeviceCheck, check};
@@ -33,7 +39,10 @@ pub use device::Device;
 pub use error::Error;
 pub use evaluate::{Evaluation, evaluate};
 pub use metrics::{Episode, Metrics, Summary};
-pub use run_folder::RunFolder;
+pub use observer::Observer;
+pub use play::play;
+pub use report::write_report;
+pub use run_folder::{RunFolder, StoredRun};
 pub use settings::Settings;
 pub use trained_policy::TrainedPolicy;
-pub use trainer::{Observer, Trainer};
+pub use trainer::{Finish, Modules, Trainer};

@@ -38,14 +38,14 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
     // Observations are held raw, normalised and in tiles; each row has a dozen or so other values.
     let rollout = envs * steps * 4.0 * (4.0 * inputs + 3.0 * outputs + 12.0) + envs * 1024.0;
     // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
-    let policy = parameters(&settings.policy) * (settings.update.step.cg_iterations as f64 + 24.0);
+    let policy = parameters(&settings.policy.network) * (settings.update.step.cg_iterations as f64 + 24.0);
     let critic = 24.0 * parameters(&settings.critic.network);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = if settings.threads == 0 { cores } else { settings.threads } as f64;
-    let sums = threads * (parameters(&settings.policy) + parameters(&settings.critic.network));
+    let sums = threads * (parameters(&settings.policy.network) + parameters(&settings.critic.network));
 
     let [units, critic_units] =
-        [&settings.policy, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
+        [&settings.policy.network, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
     let kept =
         (4.0 * envs * steps * settings.update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
     let rows_at_once = if settings.device == Some(Device::Cpu) {
@@ -58,7 +58,7 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
 }
 
 /// About how many parameters a policy of this architecture has.
-pub(crate) fn parameter_count(network: &MlpConfig, spec: &Spec) -> f64 {
+fn parameter_count(network: &MlpConfig, spec: &Spec) -> f64 {
     let widths = network.hidden.iter().copied().chain([family_for(&spec.action).parameter_size()]);
     let layer = |(sum, before): (f64, f64), width: usize| (sum + (before + 1.0) * width as f64, width as f64);
     widths.fold((0.0, spec.observation.size() as f64), layer).0

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trpo::StepReport;
 
 /// A finished training episode: a line of `episodes.csv`.
@@ -30,6 +30,8 @@ pub struct Metrics {
     /// The mean return of the episodes that ended in it, if any did.
     #[serde(rename = "return")]
     pub mean_return: Option<f64>,
+    /// The mean return of the evaluation that followed it, if one did.
+    pub eval_return: Option<f64>,
     /// The episodes that ended in it.
     #[serde(skip)]
     pub episodes: Vec<Episode>,
@@ -48,16 +50,20 @@ pub struct Metrics {
     pub rollout_seconds: f64,
     /// Time spent on the policy's step and the critic's fit.
     pub update_seconds: f64,
+    /// Time spent on evaluation.
+    pub eval_seconds: f64,
 }
 
 /// A run so far.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// Iterations done.
     pub iterations: u64,
     /// Environment steps taken.
     pub steps: u64,
+    /// Training episodes that have ended.
+    pub episodes: u64,
     /// Time in the training loop.
     pub seconds: f64,
     /// Iterations in which the policy changed.
@@ -66,6 +72,10 @@ pub struct Summary {
     pub fisher_products: u64,
     /// Steps of Adam taken for the critic.
     pub critic_steps: u64,
+    /// The mean return of the last evaluation.
+    pub last_evaluation: Option<f64>,
+    /// The highest mean return of any evaluation.
+    pub best_evaluation: Option<f64>,
     /// The sum of returns and the number of episodes in each of the last iterations.
     recent: VecDeque<(f64, usize)>,
 }
@@ -79,6 +89,8 @@ impl Summary {
 
     pub(crate) fn record(&mut self, metrics: &Metrics) {
         (self.iterations, self.steps, self.seconds) = (metrics.iteration, metrics.steps, metrics.seconds);
+        self.episodes += metrics.episodes.len() as u64;
+        self.last_evaluation = metrics.eval_return.or(self.last_evaluation);
         self.accepted += u64::from(metrics.accepted);
         self.fisher_products += metrics.step.fisher_products as u64;
         self.critic_steps += metrics.critic_steps as u64;

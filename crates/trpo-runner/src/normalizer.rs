@@ -1,7 +1,9 @@
 //! Running statistics of observations and of returns.
 
+use serde::{Deserialize, Serialize};
+
 /// The count, means and variances of all rows seen so far.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Moments {
     count: f64,
     means: Vec<f64>,
@@ -13,9 +15,23 @@ impl Moments {
         Self { count: 0.0, means: vec![0.0; width], variances: vec![0.0; width] }
     }
 
+    /// Moments that give this normaliser, to go on from.
+    pub(crate) fn behind(Normalizer { means, scales, count }: &Normalizer) -> Self {
+        let variances = scales.iter().map(|&scale| f64::from(scale).powi(-2)).collect();
+        Self { count: *count as f64, means: means.iter().map(|&mean| mean.into()).collect(), variances }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.means.len()
+    }
+
+    pub(crate) fn has_width(&self, width: usize) -> bool {
+        self.means.len() == width && self.variances.len() == width
+    }
+
     /// Adds rows, by the pairwise update of Chan, Golub and LeVeque.
     pub(crate) fn absorb(&mut self, rows: &[f32]) {
-        let width = self.means.len();
+        let width = self.width();
         let added = (rows.len() / width) as f64;
         let average = |term: &dyn Fn(usize, f64) -> f64| {
             let mut sums = vec![0.0; width];
@@ -44,7 +60,8 @@ impl Moments {
             _ => mean.abs().max(1.0).recip() as f32,
         };
         let means = self.means.iter().map(|&mean| mean as f32).collect();
-        Normalizer { means, scales: self.means.iter().zip(&self.variances).map(scale).collect() }
+        let scales = self.means.iter().zip(&self.variances).map(scale).collect();
+        Normalizer { means, scales, count: self.count as u64 }
     }
 
     /// What scales rewards so that returns like those seen vary by one, and are at most about ten.
@@ -59,10 +76,12 @@ impl Moments {
 pub(crate) struct Normalizer {
     pub(crate) means: Vec<f32>,
     pub(crate) scales: Vec<f32>,
+    /// How many observations it stands on.
+    pub(crate) count: u64,
 }
 
 impl Normalizer {
-    const CLIP: f32 = 10.0;
+    pub(crate) const CLIP: f32 = 10.0;
 
     pub(crate) fn apply(&self, rows: &mut [f32]) {
         for row in rows.chunks_mut(self.means.len()) {

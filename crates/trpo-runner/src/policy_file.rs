@@ -1,53 +1,53 @@
 //! `policy.safetensors`: a [`TrainedPolicy`] in one file. `docs/run-folder.md` gives the format.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use atomic_write_file::AtomicWriteFile;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-use serde::{Deserialize, Serialize};
-use trpo::{MlpConfig, Policy, TracedModule};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use trpo::{Family, TracedModule};
 use trpo_env::Spec;
+use trpo_graph::Outline;
 
+use crate::actor::family_for;
+use crate::error::Fault;
 use crate::normalizer::Normalizer;
 use crate::run_folder::POLICY;
-use crate::settings::{EnvSettings, validate_network};
-use crate::trained_policy::blank_module;
-use crate::{Error, TrainedPolicy};
+use crate::settings::{Architecture, EnvSettings};
+use crate::{Error, TrainedPolicy, whole_file};
 
 const FORMAT_VERSION: u64 = 1;
 /// The one metadata entry. Several would be written in no fixed order.
 const METADATA_KEY: &str = "trpo";
-const MEANS: &str = "normalizer.mean";
-const SCALES: &str = "normalizer.scale";
-
-type Fault = Box<dyn std::error::Error + Send + Sync>;
+// No path in a module has a slash, so these never clash with its parameters.
+const MEANS: &str = "normalizer/mean";
+const SCALES: &str = "normalizer/scale";
+const CONSTANT: &str = "constant/";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     format_version: u64,
     env: EnvSettings,
     spec: Spec,
-    network: MlpConfig,
-    normalize: bool,
+    architecture: Architecture,
+    distribution: Family,
+    /// How many observations the normaliser stands on, if there is one.
+    normalizer_count: Option<u64>,
+    graph: Outline,
 }
 
 impl TrainedPolicy {
     /// Writes the policy to a file, which is whole at every moment.
-    pub fn save(&self, path: &Path) -> Result<(), Error> {
-        let write = || -> Result<(), Fault> {
-            let mut file = AtomicWriteFile::open(path)?;
-            file.write_all(&self.encode()?)?;
-            Ok(file.commit()?)
-        };
-        write().map_err(Error::in_file(path))
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        whole_file::write(path, &self.encode().map_err(Error::in_file(path))?)
     }
 
-    /// Reads a policy file, or the one in a run folder.
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    /// Reads a policy file, or the last policy of a run folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
         let refuse = |cause: &str| Err(Error::Usage(format!("{}: {cause}", path.display())));
         let path = &match path.join(POLICY) {
             _ if !path.exists() => return refuse("there is no such file or run folder"),
@@ -59,17 +59,19 @@ impl TrainedPolicy {
                 ));
             }
         };
-
         Self::decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
     }
 
     fn encode(&self) -> Result<Vec<u8>, Fault> {
+        let (graph, constants) = self.network.to_parts();
         let header = Header {
             format_version: FORMAT_VERSION,
             env: self.env.clone(),
             spec: self.spec.clone(),
-            network: self.architecture.clone(),
-            normalize: self.normalizer.is_some(),
+            architecture: self.architecture.clone(),
+            distribution: self.family,
+            normalizer_count: self.normalizer.as_ref().map(|normalizer| normalizer.count),
+            graph,
         };
         let view = |shape: &[usize], values| {
             TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice::<f32, u8>(values))
@@ -77,12 +79,16 @@ impl TrainedPolicy {
         let mut tensors = Vec::new();
         for parameter in self.network.layout() {
             tensors.push((
-                parameter.name.as_str(),
+                parameter.name.clone(),
                 view(&parameter.shape, &self.theta[parameter.range.clone()])?,
             ));
         }
-        if let Some(Normalizer { means, scales }) = self.normalizer.as_deref() {
-            tensors.extend([(MEANS, view(&[means.len()], means)?), (SCALES, view(&[scales.len()], scales)?)]);
+        for (index, values) in constants.iter().enumerate() {
+            tensors.push((format!("{CONSTANT}{index}"), view(&[values.len()], values)?));
+        }
+        if let Some(Normalizer { means, scales, .. }) = self.normalizer.as_deref() {
+            tensors.push((MEANS.to_owned(), view(&[means.len()], means)?));
+            tensors.push((SCALES.to_owned(), view(&[scales.len()], scales)?));
         }
         let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header)?)]);
         Ok(safetensors::serialize(tensors, Some(metadata))?)
@@ -91,42 +97,49 @@ impl TrainedPolicy {
     fn decode(bytes: &[u8]) -> Result<Self, Fault> {
         let file = SafeTensors::deserialize(bytes)
             .map_err(|cause| format!("it is not a whole safetensors file ({cause})"))?;
-        let Header { env, spec, network: architecture, normalize, .. } = read_header(bytes)?;
+        let Header { env, spec, architecture, distribution: family, normalizer_count, graph, .. } =
+            read_header(bytes)?;
         spec.validate()?;
-        validate_network("network", &architecture)?;
+        let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());
+        let network = TracedModule::from_parts(graph, constants.map(|tensor| floats(&tensor)).collect())?;
         let inputs = spec.observation.size();
-        // Checked before the network is built, so that a damaged header cannot exhaust memory.
-        if crate::memory::parameter_count(&architecture, &spec) > bytes.len() as f64 {
-            return Err("it is too small for the network that it describes".into());
+        if family != family_for(&spec.action)
+            || (network.input_width(), network.output_width()) != (inputs, family.parameter_size())
+        {
+            return Err("its network does not fit its spaces".into());
         }
 
         let tensor = |name: &str, shape: &[usize]| -> Result<Vec<f32>, Fault> {
             let tensor = file.tensor(name)?;
-            let values: Vec<f32> =
-                tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-            let fits = (tensor.dtype(), tensor.shape()) == (Dtype::F32, shape)
-                && values.iter().all(|x| x.is_finite());
-            if fits {
-                Ok(values)
-            } else {
-                Err(format!("`{name}` must hold finite F32 values in shape {shape:?}").into())
+            match floats(&tensor) {
+                values
+                    if (tensor.dtype(), tensor.shape()) == (Dtype::F32, shape)
+                        && values.iter().all(|x| x.is_finite()) =>
+                {
+                    Ok(values)
+                }
+                _ => Err(format!("`{name}` must hold finite F32 values in shape {shape:?}").into()),
             }
         };
-        let module = blank_module(&architecture, &spec);
-        let (network, mut theta) =
-            TracedModule::new(&module, inputs, |module, rows| module.forward(rows).parameters())?;
+        let mut theta = Vec::new();
         for parameter in network.layout() {
-            theta[parameter.range.clone()].copy_from_slice(&tensor(&parameter.name, &parameter.shape)?);
+            theta.extend(tensor(&parameter.name, &parameter.shape)?);
         }
-        let normalizer = match normalize {
-            true => Some(Arc::new(Normalizer {
+        theta.resize(network.parameter_count(), 0.0);
+        let normalizer = match normalizer_count {
+            Some(count) => Some(Arc::new(Normalizer {
                 means: tensor(MEANS, &[inputs])?,
                 scales: tensor(SCALES, &[inputs])?,
+                count,
             })),
-            false => None,
+            None => None,
         };
-        Ok(Self { env, spec, architecture, network, theta, normalizer })
+        Ok(Self { env, spec, architecture, family, network, theta, normalizer })
     }
+}
+
+fn floats(tensor: &TensorView) -> Vec<f32> {
+    tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
 }
 
 fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
@@ -139,5 +152,21 @@ fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
         version => {
             Err(format!("its format version is {version}, and this trpo reads {FORMAT_VERSION}").into())
         }
+    }
+}
+
+/// A policy inside another file, as the bytes of its own.
+pub(crate) struct Embedded(pub(crate) TrainedPolicy);
+
+impl Serialize for Embedded {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0.encode().map_err(serde::ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Embedded {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        TrainedPolicy::decode(&bytes).map(Self).map_err(serde::de::Error::custom)
     }
 }

@@ -1,21 +1,19 @@
 use std::sync::Arc;
 
-use burn::tensor::Device;
+use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
+use trpo_env::{Factory, Spec};
 
-use trpo::{MlpConfig, MlpPolicy, TracedModule};
-use trpo_env::Spec;
-
-use crate::actor::family_for;
 use crate::normalizer::Normalizer;
-use crate::settings::EnvSettings;
+use crate::settings::{Architecture, EnvSettings};
 use crate::{Actor, Error};
 
-/// All that acting needs: weights, architecture, spaces and normaliser.
+/// All that acting needs: weights, the network's graph, spaces and normaliser.
 #[derive(Clone, Debug)]
 pub struct TrainedPolicy {
     pub(crate) env: EnvSettings,
     pub(crate) spec: Spec,
-    pub(crate) architecture: MlpConfig,
+    pub(crate) architecture: Architecture,
+    pub(crate) family: Family,
     pub(crate) network: TracedModule,
     pub(crate) theta: Vec<f32>,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
@@ -34,14 +32,34 @@ impl TrainedPolicy {
 
     /// Compiles it for acting.
     pub fn actor(&self) -> Result<Actor, Error> {
-        let mut actor = Actor::new(&self.network, &self.theta, &self.spec.action, 1)?;
+        let mut actor = Actor::new(&self.network, &self.theta, self.family, &self.spec.action, 1)?;
         actor.normalizer = self.normalizer.clone();
         Ok(actor)
     }
-}
 
-/// A module of this architecture for these spaces, whose weights are there to be replaced.
-pub(crate) fn blank_module(architecture: &MlpConfig, spec: &Spec) -> MlpPolicy {
-    let (inputs, family) = (spec.observation.size(), family_for(&spec.action));
-    architecture.blank_policy(inputs, family, &Device::flex())
+    /// Writes its weights into a module of the type that was trained. The module expects normalised
+    /// observations, if the run normalised.
+    pub fn store(&self, module: &mut impl Policy) -> Result<(), Error> {
+        Ok(self.network.store(&self.theta, module)?)
+    }
+
+    pub(crate) fn compile(&self, engine: &Engine) -> Result<CompiledPolicy, Error> {
+        Ok(CompiledPolicy::from_traced(engine, self.network.clone(), self.family, self.theta.clone())?)
+    }
+
+    /// Refuses an environment in which it cannot act as it was trained to.
+    pub(crate) fn check_fits(&self, environment: &Factory) -> Result<(), Error> {
+        let (trained, given) = (&self.spec, environment.spec());
+        if trained.observation.size() == given.observation.size() && trained.action == given.action {
+            return Ok(());
+        }
+        Err(Error::Usage(format!(
+            "the policy maps {} to {:?}, but {} maps {} to {:?}",
+            trained.observation,
+            trained.action,
+            environment.name(),
+            given.observation,
+            given.action,
+        )))
+    }
 }

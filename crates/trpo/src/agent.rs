@@ -2,9 +2,11 @@
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
 
 use crate::advantage::moments;
 use crate::batch::check_rows;
+use crate::critic::CriticState;
 use crate::{Batch, CompiledCritic, CompiledPolicy, Error, FitReport, StepReport, UpdateSettings, gae, step};
 
 /// What a policy met, as trajectories laid end to end. Each row is one time step.
@@ -52,11 +54,30 @@ pub struct Agent {
     streams: [Xoshiro256PlusPlus; 2],
 }
 
+/// All that updates change in an [`Agent`] besides the policy's θ. It is the same on every engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentState {
+    critic: CriticState,
+    streams: [Xoshiro256PlusPlus; 2],
+}
+
 impl Agent {
     /// An agent whose subsamples and minibatches follow from `seed`.
     pub fn new(policy: CompiledPolicy, critic: CompiledCritic, seed: u64) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         Self { policy, critic, streams: [(); 2].map(|()| Xoshiro256PlusPlus::from_rng(&mut rng)) }
+    }
+
+    /// What [`restore`](Self::restore) needs to carry on exactly from here.
+    pub fn state(&self) -> Result<AgentState, Error> {
+        Ok(AgentState { critic: self.critic.state()?, streams: self.streams.clone() })
+    }
+
+    /// Returns to the state of an agent with the same networks.
+    pub fn restore(&mut self, state: AgentState) -> Result<(), Error> {
+        self.critic.restore(state.critic)?;
+        self.streams = state.streams;
+        Ok(())
     }
 
     /// Learns from experience that the policy gathered as it is now.

@@ -2,6 +2,7 @@
 
 use rand::Rng;
 use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
 use trpo_graph::{Builder, Graph, ROWS, TracedModule, trace};
 use trpo_policy::Critic;
 
@@ -24,6 +25,15 @@ pub struct CompiledCritic {
     steps: u64,
 }
 
+/// A critic's parameters and its optimiser's state, on the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CriticState {
+    theta: Vec<f32>,
+    mean: Vec<f32>,
+    square: Vec<f32>,
+    steps: u64,
+}
+
 /// What one fit did.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -36,11 +46,17 @@ impl CompiledCritic {
     /// Compiles a module that takes observations of this size.
     pub fn new<C: Critic>(engine: &Engine, critic: &C, observation_size: usize) -> Result<Self, Error> {
         let (network, theta) = TracedModule::new(critic, observation_size, C::forward)?;
+        network.verify(&theta, critic, C::forward)?;
+        Self::from_traced(engine, network, theta)
+    }
+
+    /// Compiles a network that was traced before, such as a stored one.
+    pub fn from_traced(engine: &Engine, network: TracedModule, theta: Vec<f32>) -> Result<Self, Error> {
+        check_rows("critic's parameters", &theta, 1, network.parameter_count())?;
         if network.output_width() != 1 {
             let reason = format!("a critic gives one value for each row, not {}", network.output_width());
             return Err(trpo_graph::Error::Failed(reason).into());
         }
-        network.verify(&theta, critic, C::forward)?;
         let zeros = vec![0.0; theta.len()];
         Ok(Self {
             engine: engine.clone(),
@@ -50,6 +66,11 @@ impl CompiledCritic {
             steps: 0,
             network,
         })
+    }
+
+    /// The traced module, from its parameters and observations to values.
+    pub fn network(&self) -> &TracedModule {
+        &self.network
     }
 
     /// V(s) for observations given row after row.
@@ -94,6 +115,26 @@ impl CompiledCritic {
     /// Writes the parameters into a module of the same architecture.
     pub fn store(&self, critic: &mut impl Critic) -> Result<(), Error> {
         Ok(self.network.store(&self.state[0].values()?, critic)?)
+    }
+
+    pub(crate) fn state(&self) -> Result<CriticState, Error> {
+        let [theta, mean, square] = self.state.each_ref().map(Vector::to_vec);
+        Ok(CriticState { theta: theta?, mean: mean?, square: square?, steps: self.steps })
+    }
+
+    pub(crate) fn restore(
+        &mut self,
+        CriticState { theta, mean, square, steps }: CriticState,
+    ) -> Result<(), Error> {
+        let state = [theta, mean, square];
+        if state.iter().any(|values| values.len() != self.network.parameter_count()) {
+            return Err(Error::Data {
+                what: "critic's saved values",
+                reason: "they are of another network".into(),
+            });
+        }
+        (self.state, self.steps) = (state.map(|values| self.engine.vector(values)), steps);
+        Ok(())
     }
 }
 

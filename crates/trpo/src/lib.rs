@@ -44,7 +44,7 @@ mod step;
 mod surrogate;
 
 pub use advantage::{gae, standardize};
-pub use agent::{Agent, Experience, Trajectory, UpdateReport};
+pub use agent::{Agent, AgentState, Experience, Trajectory, UpdateReport};
 pub use batch::Batch;
 pub use conjugate_gradient::{Solution, SolverStop, conjugate_gradient};
 pub use critic::{CompiledCritic, FitReport};

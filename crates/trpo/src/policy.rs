@@ -33,13 +33,22 @@ pub(crate) struct PolicyGraphs {
 impl CompiledPolicy {
     /// Compiles a module that takes observations of this size.
     pub fn new(engine: &Engine, policy: &impl Policy, observation_size: usize) -> Result<Self, Error> {
-        Self::compile(engine, trace_policy(policy, observation_size)?)
+        let (network, family, theta) = trace_policy(policy, observation_size)?;
+        Self::from_traced(engine, network, family, theta)
     }
 
-    fn compile(
+    /// Compiles a network that was traced before, such as a stored one.
+    pub fn from_traced(
         engine: &Engine,
-        (network, family, theta): (TracedModule, Family, Vec<f32>),
+        network: TracedModule,
+        family: Family,
+        theta: Vec<f32>,
     ) -> Result<Self, Error> {
+        check_rows("policy's parameters", &theta, 1, network.parameter_count())?;
+        if network.output_width() != family.parameter_size() {
+            let reason = format!("{} parameters do not describe a {family:?}", network.output_width());
+            return Err(trpo_graph::Error::Failed(reason).into());
+        }
         let parameters = [ROWS, family.parameter_size()];
         let kl = trace(&[&parameters, &parameters], |inputs| {
             let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
@@ -62,7 +71,7 @@ impl CompiledPolicy {
         if (&network, family) == (self.network(), self.family()) {
             self.theta = self.engine.vector(theta);
         } else {
-            *self = Self::compile(&self.engine, (network, family, theta))?;
+            *self = Self::from_traced(&self.engine, network, family, theta)?;
         }
         Ok(())
     }
@@ -136,10 +145,6 @@ fn trace_policy(
         family = distribution.family();
         distribution.parameters()
     })?;
-    if network.output_width() != family.parameter_size() {
-        let reason = format!("{} parameters do not describe a {family:?}", network.output_width());
-        return Err(trpo_graph::Error::Failed(reason).into());
-    }
     network.verify(&theta, policy, |policy, rows| policy.forward(rows).parameters())?;
     Ok((network, family, theta))
 }

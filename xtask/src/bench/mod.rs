@@ -9,6 +9,7 @@ mod presets;
 mod process;
 mod samples;
 mod shape;
+mod storage;
 mod table;
 mod training;
 mod venv;
@@ -29,7 +30,7 @@ use workload::Workloads;
 
 #[derive(Args)]
 pub struct Options {
-    /// One section; without it, all four run
+    /// One section; without it, all run
     #[command(subcommand)]
     section: Option<Section>,
     /// How many times each side is timed
@@ -73,6 +74,8 @@ enum Section {
     Memory,
     /// The returns that the presets reach, against RL Baselines3 Zoo's
     Presets,
+    /// What a run folder and a report cost, and one action from a loaded policy
+    Storage,
 }
 
 /// A mistake on the command line that the parser cannot see.
@@ -108,12 +111,14 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         }
         Some(Section::Memory) => print(memory::measure(&Ours::build(root)?, &workloads, rounds)?),
         Some(Section::Presets) => print(presets::measure(&Ours::build(root)?)?),
+        Some(Section::Storage) => print(storage::measure(&Ours::build(root)?, rounds)?),
         None => {
             let ours = Ours::build(root)?;
             let mut peers = find_peers();
             print(fisher::measure(&ours, &mut peers, &Shape::standard(), rounds)?)?;
             print(training::measure(&ours, &mut peers, &workloads.choose(&[])?, rounds)?)?;
             print(memory::measure(&ours, &workloads, rounds)?)?;
+            print(storage::measure(&ours, rounds)?)?;
             print(presets::measure(&ours)?)
         }
     }

@@ -43,12 +43,18 @@ impl Ours {
     pub fn train(&self, workload: &Workload, seed: usize) -> Result<Outcome> {
         let folder = self.run_folder();
         let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder);
-        // JAX's solver never stops early, so ours must not save products that way.
-        train.args(["--no-preset", "--set", "update.cg_tolerance=0"]);
+        // JAX's solver never stops early, so ours must not save products that way. No peer evaluates.
+        train.args(["--no-preset", "--set", "update.cg_tolerance=0", "--set", "eval.every=0"]);
         for setting in &workload.settings {
             train.args(["--set", setting]);
         }
         process::run(&mut train)
+    }
+
+    /// Runs one of the benchmark program's measurements that need a scratch folder.
+    pub fn in_folder(&self, measurement: &str) -> Result<Outcome> {
+        let folder = self.run_folder();
+        process::run(Command::new(&self.benchmarks).arg(measurement).arg(&folder.0))
     }
 
     /// Trains with the environment's preset, and gives the final policy's mean return.

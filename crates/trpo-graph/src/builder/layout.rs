@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Builder;
-use crate::shape::resized;
+use crate::shape::{counts_rows, resized};
 use crate::{Id, Node, Op};
 
 impl Builder {
@@ -13,6 +13,9 @@ impl Builder {
         match self.uniform(x) {
             _ if self.shape(x) == shape => x,
             Some(value) => self.full(value, shape),
+            None if matches!(self.nodes[x].op, Op::Constant(_)) => {
+                self.intern(self.nodes[x].op.clone(), &[], shape.to_vec())
+            }
             None => self.intern(Op::Reshape, &[x], shape.to_vec()),
         }
     }
@@ -54,6 +57,9 @@ impl Builder {
         match op {
             _ if shape == whole => x,
             Op::Expand if self.shape(operands[0])[axis] == 1 => self.expand(operands[0], &shape),
+            Op::Constant(values) if whole.len() == 1 && !counts_rows(whole[0]) => {
+                self.intern(Op::Constant(values[range].into()), &[], shape)
+            }
             Op::Slice { axis: earlier, start } if earlier == axis => {
                 self.slice(operands[0], axis, start + range.start..start + range.end)
             }

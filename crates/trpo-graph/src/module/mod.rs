@@ -1,5 +1,6 @@
 //! A Burn module as a graph of its flat parameter vector θ.
 
+mod outline;
 mod parameters;
 mod verify;
 
@@ -7,6 +8,7 @@ use burn::module::Module;
 use burn::tensor::Tensor;
 
 use crate::{Error, Graph, ROWS, Stage, catch_panic, trace};
+pub use outline::Outline;
 pub use parameters::Parameter;
 
 /// A module's forward pass as the graph of (θ, rows) ↦ rows, where θ holds every trainable
@@ -31,13 +33,18 @@ impl TracedModule {
             let module = module.valid().to_device(inputs.device());
             vec![forward(&parameters::view_of(module, &layout, inputs.get(0)), inputs.get(1))]
         })?;
+        Ok((Self::by_rows(graph, layout)?, theta))
+    }
+
+    /// Refuses a graph unless it maps each row to a row by itself.
+    fn by_rows(graph: Graph, layout: Vec<Parameter>) -> Result<Self, Error> {
         if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
             return Err(Error::MixesRows("a statistic of the whole batch"));
         }
         if graph.output_shape(0)[0] != ROWS {
             return Err(Error::Failed("its output does not have one row for each row of its input".into()));
         }
-        Ok((Self { graph, layout }, theta))
+        Ok(Self { graph, layout })
     }
 
     /// The graph of (θ, rows) ↦ rows.
@@ -48,6 +55,11 @@ impl TracedModule {
     /// Where each of the module's trainable tensors lies in θ.
     pub fn layout(&self) -> &[Parameter] {
         &self.layout
+    }
+
+    /// The length of θ.
+    pub fn parameter_count(&self) -> usize {
+        self.graph.inputs()[0][0]
     }
 
     /// Values in a row of the input.

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
 use burn::tensor::{DType, Tensor, TensorData};
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::shape::counts_rows;
 
 /// One trainable tensor of a module.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
     /// Its path in the module, such as `layers.0.weight`. A tied tensor has the first of its paths.
     pub name: String,
@@ -17,7 +18,6 @@ pub struct Parameter {
     pub shape: Vec<usize>,
     /// Where its elements lie in θ, in row-major order.
     pub range: Range<usize>,
-    id: ParamId,
     /// Every path at which it is trainable. A frozen copy has its id, but is not among these.
     paths: Vec<String>,
 }
@@ -54,6 +54,7 @@ pub(super) fn with_values<M: Module>(module: M, layout: &[Parameter], theta: &[f
 struct Flattener {
     path: Vec<String>,
     layout: Vec<Parameter>,
+    ids: Vec<ParamId>,
     theta: Vec<f32>,
     fault: Option<String>,
 }
@@ -82,7 +83,7 @@ impl ModuleVisitor for Flattener {
         if !values.iter().all(|value| value.is_finite()) {
             self.fault = Some(format!("its parameter `{name}` holds NaN or an infinity"));
         }
-        match self.layout.iter_mut().find(|known| known.id == param.id) {
+        match self.ids.iter().position(|&id| id == param.id).map(|index| &mut self.layout[index]) {
             Some(tied) if tied.shape == shape && self.theta[tied.range.clone()] == *values => {
                 tied.paths.push(name)
             }
@@ -93,7 +94,8 @@ impl ModuleVisitor for Flattener {
             None => {
                 self.theta.extend(values);
                 let (range, paths) = (start..self.theta.len(), vec![name.clone()]);
-                self.layout.push(Parameter { name, shape, range, id: param.id, paths });
+                self.layout.push(Parameter { name, shape, range, paths });
+                self.ids.push(param.id);
             }
         }
     }

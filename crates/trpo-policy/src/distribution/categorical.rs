@@ -3,11 +3,21 @@ use burn::tensor::{Tensor, TensorData};
 use rand::{Rng, RngExt};
 
 pub(super) fn log_prob(logits: Tensor<2>, actions: Tensor<2>) -> Tensor<2> {
+    let passed_over = indices(&logits).not_equal(actions.expand(logits.dims()));
+    log_softmax(logits, 1).mask_fill(passed_over, 0.0).sum_dim(1)
+}
+
+/// In each row, the first index of the largest logit.
+pub(super) fn modes(logits: Tensor<2>) -> Tensor<2> {
+    let beaten = logits.clone().lower(logits.clone().max_dim(1).expand(logits.dims()));
+    indices(&logits).mask_fill(beaten, logits.dims()[1] as f32).min_dim(1)
+}
+
+/// Each logit's index in its row.
+fn indices(logits: &Tensor<2>) -> Tensor<2> {
     let [rows, choices] = logits.dims();
     let indices = TensorData::new((0..choices).map(|index| index as f32).collect(), [1, choices]);
-    let indices = Tensor::<2>::from_data(indices, &logits.device()).expand([rows, choices]);
-    let passed_over = indices.not_equal(actions.expand([rows, choices]));
-    log_softmax(logits, 1).mask_fill(passed_over, 0.0).sum_dim(1)
+    Tensor::<2>::from_data(indices, &logits.device()).expand([rows, choices])
 }
 
 /// Σ p (log p − log q)

@@ -6,9 +6,11 @@ mod gaussian;
 
 use burn::tensor::Tensor;
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
 /// A kind of distribution, which says what a row of parameters means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Family {
     /// One of several choices. The parameters are logits; an action is the choice's index.
@@ -68,6 +70,14 @@ impl Distribution {
             family.sample(row, rng, action);
         }
         actions
+    }
+
+    /// The most likely action, `[rows, family.action_size()]`.
+    pub fn mode(&self) -> Tensor<2> {
+        match self.family {
+            Family::Categorical { .. } => categorical::modes(self.parameters()),
+            Family::Gaussian { dimensions } => self.parameters().narrow(1, 0, dimensions),
+        }
     }
 
     /// log π(a), `[rows, 1]`, of actions `[rows, family.action_size()]`.

@@ -1,6 +1,7 @@
 //! A few environments that one thread steps together.
 
-use trpo_env::{Factory, Outcome, Spec, Stream, VectorEnvironment};
+use serde::{Deserialize, Serialize};
+use trpo_env::{Factory, Outcome, Scene, Spec, Stream, VectorEnvironment};
 
 use crate::{Actor, Choice, Error};
 
@@ -12,7 +13,6 @@ pub(crate) struct Group {
     streams: Vec<Stream>,
     time_limit: usize,
     steps_taken: u64,
-    actions: Vec<f32>,
     /// Each copy's latest raw observation.
     pub(super) observations: Vec<f32>,
     /// Each copy's latest outcome, with the time limit applied.
@@ -20,12 +20,33 @@ pub(crate) struct Group {
     pub(crate) episodes: Vec<RunningEpisode>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct RunningEpisode {
     pub(crate) total_reward: f64,
     pub(crate) length: usize,
     /// Past rewards, discounted. Its spread stands in for that of returns.
     pub(super) discounted_reward: f64,
+}
+
+/// One environment in the middle of an episode, as a checkpoint stores it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CopyState {
+    stream: Stream,
+    steps_taken: u64,
+    observation: Vec<f32>,
+    episode: RunningEpisode,
+    /// The environment's own state, if it can save that.
+    state: Option<Vec<f64>>,
+}
+
+impl CopyState {
+    pub(crate) fn is_exact(&self) -> bool {
+        self.state.is_some()
+    }
+
+    pub(crate) fn fits(&self, observation_size: usize) -> bool {
+        self.observation.len() == observation_size
+    }
 }
 
 impl Group {
@@ -44,7 +65,7 @@ impl Group {
             streams,
             time_limit: spec.max_episode_steps,
             steps_taken: 0,
-            actions: vec![0.0; copies * spec.action.size()],
+
             observations: vec![0.0; copies * spec.observation.size()],
             outcomes: vec![Outcome::default(); copies],
             episodes: vec![RunningEpisode::default(); copies],
@@ -59,14 +80,10 @@ impl Group {
 
     /// Acts once in every copy. The caller restarts those whose episodes end.
     pub(crate) fn step(&mut self, actor: &mut Actor, choice: Choice) -> Result<(), Error> {
-        actor.decide(&self.observations, choice, &mut self.streams, &mut self.actions);
+        let actions = actor.decide(&self.observations, choice, &mut self.streams);
         self.steps_taken += 1;
-        let stepped = self.environments.step(
-            &self.actions,
-            &mut self.streams,
-            &mut self.observations,
-            &mut self.outcomes,
-        );
+        let stepped =
+            self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);
         stepped.map_err(|cause| failure(&self.name, self.first, self.copies(), self.steps_taken, cause))?;
         for (outcome, episode) in self.outcomes.iter_mut().zip(&mut self.episodes) {
             episode.total_reward += outcome.reward;
@@ -88,6 +105,39 @@ impl Group {
         );
         reset.map_err(|cause| self.failure_of(copy, cause))?;
         self.check_finite(copy)
+    }
+
+    /// Whether the last step ended this copy's episode.
+    pub(crate) fn has_ended(&self, copy: usize) -> bool {
+        self.outcomes[copy].terminated || self.outcomes[copy].truncated
+    }
+
+    pub(crate) fn draw(&self, copy: usize) -> Result<Scene, Error> {
+        self.environments.draw(copy).map_err(|cause| self.failure_of(copy, cause))
+    }
+
+    pub(super) fn save(&self, copy: usize) -> Result<CopyState, Error> {
+        let state = match self.environments.save(copy) {
+            Err(trpo_env::Error::CannotSave) => None,
+            state => Some(state.map_err(|cause| self.failure_of(copy, cause))?),
+        };
+        let (stream, observation) = (self.streams[copy].clone(), self.observation(copy).to_vec());
+        Ok(CopyState {
+            stream,
+            steps_taken: self.steps_taken,
+            observation,
+            episode: self.episodes[copy],
+            state,
+        })
+    }
+
+    /// Carries on with a saved episode, or starts a new one if the environment could not save it.
+    pub(super) fn restore(&mut self, copy: usize, saved: CopyState) -> Result<(), Error> {
+        let CopyState { stream, steps_taken, observation, episode, state } = saved;
+        (self.streams[copy], self.steps_taken, self.episodes[copy]) = (stream, steps_taken, episode);
+        let Some(state) = state else { return self.restart(copy) };
+        self.observations[copy * observation.len()..][..observation.len()].copy_from_slice(&observation);
+        self.environments.restore(copy, &state).map_err(|cause| self.failure_of(copy, cause))
     }
 
     pub(super) fn observation(&self, copy: usize) -> &[f32] {

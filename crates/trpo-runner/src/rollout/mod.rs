@@ -11,7 +11,7 @@ use trpo::{Experience, Trajectory};
 use trpo_env::{Factory, Spec, Stream};
 
 use crate::{Actor, Choice, Episode, Error};
-pub(crate) use group::Group;
+pub(crate) use group::{CopyState, Group};
 
 pub(crate) struct Rollout {
     groups: Vec<Group>,
@@ -77,6 +77,20 @@ impl Rollout {
             .try_for_each(|group| (0..group.copies()).try_for_each(|copy| group.restart(copy)))
     }
 
+    pub(crate) fn save(&self) -> Result<Vec<CopyState>, Error> {
+        self.groups.iter().flat_map(|group| (0..group.copies()).map(|copy| group.save(copy))).collect()
+    }
+
+    /// Takes one state for each environment.
+    pub(crate) fn restore(&mut self, states: Vec<CopyState>, steps_taken: u64) -> Result<(), Error> {
+        self.steps_taken = steps_taken;
+        let size = group_size(self.envs);
+        states
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(index, state)| self.groups[index / size].restore(index % size, state))
+    }
+
     /// Takes `steps` steps in every environment. Episodes go on from one call to the next.
     pub(crate) fn collect(&mut self, actor: &Actor, steps: usize, gamma: f64) -> Result<Collected, Error> {
         let widths = [self.observation_size, self.observation_size, self.action_size, 1, 1];
@@ -138,7 +152,7 @@ fn fill(
             rows.rewards[copy * steps + t] = outcome.reward as f32;
             rows.discounted_rewards[copy * steps + t] = episode.discounted_reward as f32;
 
-            let (episode, ended) = (*episode, outcome.terminated || outcome.truncated);
+            let (episode, ended) = (*episode, group.has_ended(copy));
             if ended || t + 1 == steps {
                 let cut_at = (!outcome.terminated).then(|| actor.normalized(group.observation(copy)));
                 trajectories.push(Trajectory { steps: episode.length.min(t + 1), cut_at });

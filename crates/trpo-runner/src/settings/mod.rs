@@ -1,22 +1,28 @@
 //! One typed structure gives the TOML file, `--set`, and the reference page.
 
 mod count;
+mod evaluation;
+mod networks;
 mod schema;
 mod sources;
 mod suggest;
+mod table;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trpo::{FitSettings, MlpConfig, StepSettings};
+use trpo::StepSettings;
 use trpo_env::{Arguments, Factory, TASKS, Task};
 
 use crate::{Device, Error};
 pub use count::parse_count;
+pub use evaluation::EvalSettings;
+pub(crate) use networks::Architecture;
+use networks::validate_network;
+pub use networks::{CriticSettings, PolicySettings};
 pub use schema::{listing, reference};
 pub use sources::Sources;
 
-/// The version of a run folder's format: of `config.toml`, `metrics.jsonl` and `episodes.csv`.
-const FORMAT_VERSION: i64 = 1;
+const TOML_MAX: u64 = i64::MAX as u64;
 
 /// Everything that decides what a run does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +36,8 @@ pub struct Settings {
     pub device: Option<Device>,
     /// Threads to use, or 0 for one on each core. Results do not depend on it.
     pub threads: usize,
+    /// Time between checkpoints: the most that a killed run loses, besides one iteration.
+    pub checkpoint_seconds: f64,
     /// γ: how much a reward counts for each step that it lies ahead.
     pub gamma: f64,
     /// λ of generalised advantage estimation: 0 trusts the critic, 1 the rewards.
@@ -39,11 +47,13 @@ pub struct Settings {
     /// How experience is gathered.
     pub rollout: RolloutSettings,
     /// The policy's network.
-    pub policy: MlpConfig,
+    pub policy: PolicySettings,
     /// The value network and its fit.
     pub critic: CriticSettings,
     /// The policy's update.
     pub update: MethodSettings,
+    /// Evaluation during training.
+    pub eval: EvalSettings,
 }
 
 /// Which environment, with its arguments under Gymnasium's names.
@@ -80,17 +90,6 @@ pub struct RolloutSettings {
 pub enum Sampling {
     #[default]
     SinglePath,
-}
-
-/// The value network and its fit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct CriticSettings {
-    /// Its architecture.
-    #[serde(flatten)]
-    pub network: MlpConfig,
-    /// Its fit.
-    #[serde(flatten)]
-    pub fit: FitSettings,
 }
 
 /// The policy's update.
@@ -133,6 +132,7 @@ impl Default for Settings {
             seed: 0,
             device: None,
             threads: 0,
+            checkpoint_seconds: 5.0,
             gamma,
             gae_lambda,
             env: EnvSettings {
@@ -141,9 +141,10 @@ impl Default for Settings {
                 arguments: Arguments::new(),
             },
             rollout: RolloutSettings { envs: 2, steps: 1024, normalize: true, sampling: Sampling::default() },
-            policy: MlpConfig::default(),
+            policy: PolicySettings::default(),
             critic: CriticSettings::default(),
             update: MethodSettings::default(),
+            eval: EvalSettings::default(),
         }
     }
 }
@@ -151,14 +152,20 @@ impl Default for Settings {
 impl Settings {
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<(), Error> {
-        const TOML_MAX: u64 = i64::MAX as u64;
         within("steps", self.steps, 1, TOML_MAX)?;
         within("seed", self.seed, 0, TOML_MAX)?;
         within("threads", self.threads as u64, 0, 1024)?;
         within("env.max_episode_steps", self.env.max_episode_steps.unwrap_or(1) as u64, 1, TOML_MAX)?;
         within("rollout.envs", self.rollout.envs as u64, 1, TOML_MAX)?;
         within("rollout.steps", self.rollout.steps as u64, 1, TOML_MAX)?;
-        validate_network("policy", &self.policy)?;
+        if !(0.0..f64::INFINITY).contains(&self.checkpoint_seconds) {
+            return Err(usage(format!(
+                "`checkpoint_seconds` must be at least 0, not {}",
+                self.checkpoint_seconds
+            )));
+        }
+        self.eval.validate()?;
+        validate_network("policy", &self.policy.network)?;
         validate_network("critic", &self.critic.network)?;
         let in_section = |section: &'static str| {
             move |error| match error {
@@ -173,12 +180,6 @@ impl Settings {
         self.algorithm().validate().map_err(in_section(""))
     }
 
-    /// The settings as the text of a `config.toml`.
-    pub fn to_toml(&self) -> Result<String, Error> {
-        let text = toml::to_string(self).map_err(|error| Error::Usage(error.to_string()))?;
-        Ok(format!("format_version = {FORMAT_VERSION}\n{text}"))
-    }
-
     pub(crate) fn algorithm(&self) -> trpo::UpdateSettings {
         let (Method::Trpo, KlStatistic::Mean) = (self.update.method, self.update.kl);
         let (step, fit) = (self.update.step.clone(), self.critic.fit.clone());
@@ -189,7 +190,7 @@ impl Settings {
 impl EnvSettings {
     /// The built-in environment that these settings name.
     pub fn built_in(&self) -> Result<Factory, Error> {
-        find_task(&self.id)?.factory(&self.arguments).map_err(|error| Error::Usage(error.to_string()))
+        find_task(&self.id)?.factory(&self.arguments).map_err(usage)
     }
 }
 
@@ -207,15 +208,8 @@ fn find_task(name: &str) -> Result<&'static Task, Error> {
     })
 }
 
-pub(crate) fn validate_network(section: &str, network: &MlpConfig) -> Result<(), Error> {
-    let key = format!("{section}.hidden");
-    if network.hidden.len() > 64 {
-        return Err(Error::Usage(format!(
-            "`{key}` may have at most 64 layers, not {}",
-            network.hidden.len()
-        )));
-    }
-    network.hidden.iter().try_for_each(|&width| within(&key, width as u64, 1, 16_384))
+fn usage(cause: impl ToString) -> Error {
+    Error::Usage(cause.to_string())
 }
 
 fn within(key: &str, value: u64, least: u64, most: u64) -> Result<(), Error> {

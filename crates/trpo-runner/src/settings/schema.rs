@@ -6,7 +6,7 @@ use toml::Value;
 use trpo_env::{Argument, TASKS, Task};
 
 use super::count::{parse_count, whole};
-use super::{Settings, suggest};
+use super::{EnvSettings, Settings, suggest};
 
 pub(super) struct Key {
     /// With its section: `update.kl_limit`.
@@ -25,17 +25,18 @@ enum Kind {
     OneOf(Vec<String>),
 }
 
-/// Every key that a run of this task takes.
-pub(super) fn keys(task: &Task) -> Vec<Key> {
-    common_keys().into_iter().chain(task_keys(task)).collect()
+/// Every key that a run on this environment takes.
+pub(super) fn keys(env: &EnvSettings) -> Vec<Key> {
+    let arguments = env.arguments.iter().map(|(name, &value)| argument_key(&env.id, name, value));
+    common_keys().into_iter().chain(arguments).collect()
 }
 
-/// Why a run of this task does not take a key.
-pub(super) fn unknown(name: &str, task: &Task) -> String {
+/// Why a run on this environment does not take a key.
+pub(super) fn unknown(name: &str, env: &EnvSettings) -> String {
     match TASKS.iter().find(|other| task_keys(other).any(|key| key.name == name)) {
-        Some(other) => format!("there is no setting `{name}` for {}; it is one of {}", task.id, other.id),
+        Some(other) => format!("there is no setting `{name}` for {}; it is one of {}", env.id, other.id),
         None => {
-            let hint = suggest::hint(name, keys(task).iter().map(|key| key.name.as_str()));
+            let hint = suggest::hint(name, keys(env).iter().map(|key| key.name.as_str()));
             format!("there is no setting `{name}`{hint} (`trpo settings` lists all)")
         }
     }
@@ -99,18 +100,15 @@ fn collect(prefix: &str, section: &Json, defaults: &Json, keys: &mut Vec<Key>) {
 }
 
 fn task_keys(task: &Task) -> impl Iterator<Item = Key> {
-    task.defaults.iter().map(|&(name, default)| {
-        let (kind, default) = match default {
-            Argument::Flag(flag) => (Kind::Flag, flag.into()),
-            Argument::Number(number) => (Kind::Number, number.into()),
-        };
-        Key {
-            name: format!("env.{name}"),
-            kind,
-            default,
-            description: format!("{} only, as in Gymnasium.", task.id),
-        }
-    })
+    task.defaults.iter().map(|&(name, default)| argument_key(task.id, name, default))
+}
+
+fn argument_key(env: &str, name: &str, default: Argument) -> Key {
+    let (kind, default) = match default {
+        Argument::Flag(flag) => (Kind::Flag, flag.into()),
+        Argument::Number(number) => (Kind::Number, number.into()),
+    };
+    Key { name: format!("env.{name}"), kind, default, description: format!("{env} only, as in Gymnasium.") }
 }
 
 impl Key {
@@ -131,6 +129,7 @@ impl Kind {
         let count = |count: u64| i64::try_from(count).ok().map(Value::Integer);
         match (self, value) {
             (Self::Flag, Value::Boolean(_)) | (Self::Text, Value::String(_)) => Some(value.clone()),
+            (Self::Text, Value::Integer(number)) => Some(Value::String(number.to_string())),
             (Self::Flag, Value::String(text)) => text.to_lowercase().parse().ok().map(Value::Boolean),
             (Self::Count, Value::Integer(0..)) => Some(value.clone()),
             (Self::Count, Value::Float(number)) => count(whole(*number)?),
@@ -156,7 +155,7 @@ impl std::fmt::Display for Kind {
             Self::Count => write!(f, "a count"),
             Self::Counts => write!(f, "a list of counts, such as `[64,64]`"),
             Self::Number => write!(f, "a number"),
-            Self::Text => write!(f, "a name"),
+            Self::Text => write!(f, "text"),
             Self::OneOf(names) => write!(f, "`{}`", names.join("` or `")),
         }
     }

@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
+use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
+use trpo_report::FORMAT_VERSION;
 
-use super::{FORMAT_VERSION, Settings, find_task, schema};
-use crate::Error;
+use super::table::{flatten, insert};
+use super::{Settings, find_task, schema, usage};
+use crate::{Error, TrainedPolicy};
 
 const PRESETS: &str = include_str!("../../presets.toml");
 
-/// Settings for a built-in environment as they were given. Later ones win, and all of them win
-/// over the environment's preset, which wins over the defaults.
+/// Settings as they were given. Later ones win.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     entries: Vec<Entry>,
@@ -21,33 +23,53 @@ pub struct Sources {
 struct Entry {
     key: String,
     value: Value,
-    /// Put before an error about this entry: its file, if it has one.
+    /// Put before an error about this entry: its file and line, if it has them.
     origin: String,
+}
+
+impl Entry {
+    fn refuse(&self, cause: impl std::fmt::Display) -> Error {
+        usage(format!("{}{cause}", self.origin))
+    }
+
+    fn text(&self) -> String {
+        self.value.as_str().map_or_else(|| self.value.to_string(), String::from)
+    }
 }
 
 impl Sources {
     /// Adds a TOML file.
     pub fn file(&mut self, path: &Path) -> Result<(), Error> {
-        let origin = format!("{}: ", path.display());
-        let refuse = |cause: &dyn std::fmt::Display| Error::Usage(format!("{origin}{cause}"));
-        let text = std::fs::read_to_string(path).map_err(|error| refuse(&error))?;
-        let mut table: Table = text.parse().map_err(|error| refuse(&error))?;
-        match table.remove("format_version") {
-            None | Some(Value::Integer(FORMAT_VERSION)) => {}
-            Some(other) => {
-                return Err(refuse(&format!(
-                    "its format_version is {other}, and this trpo reads only the number {FORMAT_VERSION}"
-                )));
+        let refuse = |cause: &dyn std::fmt::Display| usage(format!("{}: {cause}", path.display()));
+        let bytes = std::fs::read(path).map_err(|error| refuse(&error))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let table: Table = text.parse().map_err(|error| refuse(&error))?;
+        let spans = DeTable::parse(&text).map_err(|error| refuse(&error))?;
+        for (key, value) in flatten(table) {
+            let before = &text[..position(spans.get_ref(), &key).unwrap_or(0)];
+            let origin = format!("{}: line {}: ", path.display(), before.matches('\n').count() + 1);
+            let entry = Entry { key, value, origin };
+            match (entry.key.as_str(), &entry.value) {
+                ("format_version", Value::Integer(FORMAT_VERSION)) => {}
+                ("format_version", other) => {
+                    return Err(entry.refuse(format_args!(
+                        "its format_version is {other}, and this trpo reads only the number {FORMAT_VERSION}"
+                    )));
+                }
+                _ => self.entries.push(entry),
             }
         }
-        flatten("", table, &origin, &mut self.entries);
         Ok(())
     }
 
     /// Adds one setting. `value` is TOML, and a word needs no quotes.
     pub fn set(&mut self, key: &str, value: &str) {
-        let value = value.trim().parse().unwrap_or_else(|_| Value::String(value.trim().to_owned()));
-        self.entries.push(Entry { key: key.trim().to_owned(), value, origin: String::new() });
+        self.push(key.trim(), value.trim().parse().unwrap_or_else(|_| value.trim().into()));
+    }
+
+    /// Adds one setting whose value is this very text, such as a path.
+    pub fn set_text(&mut self, key: &str, text: &str) {
+        self.push(key, text.into());
     }
 
     /// Leaves the environment's preset out.
@@ -55,55 +77,70 @@ impl Sources {
         self.skip_preset = true;
     }
 
-    /// The settings that result, checked.
+    /// The checked settings of a run on a built-in environment. Under these sources lie the policy
+    /// in `policy.from`, if there is one, then the environment's preset, then the defaults.
     pub fn resolve(&self) -> Result<Settings, Error> {
+        let saved = self.last("policy.from").map(|entry| TrainedPolicy::load(entry.text())).transpose()?;
         let mut settings = Settings::default();
-        let id = self.entries.iter().rfind(|entry| entry.key == "env.id").map(|entry| &entry.value);
-        let task =
-            find_task(&id.map_or(settings.env.id, |id| id.as_str().map_or(id.to_string(), String::from)))?;
+        let task = match self.last("env.id") {
+            Some(entry) => find_task(&entry.text()).map_err(|error| entry.refuse(error))?,
+            None => find_task(&saved.as_ref().map_or(&settings.env, TrainedPolicy::env).id)?,
+        };
         settings.env.id = task.id.to_owned();
         settings.env.arguments =
             task.defaults.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
 
-        let mut preset = Vec::new();
         let mut presets: Table = PRESETS.parse().map_err(usage)?;
         if let Some(Value::Table(table)) = presets.remove(task.id).filter(|_| !self.skip_preset) {
-            flatten("", table, "the preset: ", &mut preset);
+            let mut preset = Self::default();
+            flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
+            settings = preset.resolve_over(&settings)?;
         }
-        let keys = schema::keys(task);
-        let mut table = Table::try_from(&settings).map_err(usage)?;
-        for Entry { key, value, origin } in
-            preset.iter().chain(&self.entries).filter(|entry| entry.key != "env.id")
-        {
-            let Some(known) = keys.iter().find(|known| known.name == *key) else {
-                return Err(usage(format!("{origin}{}", schema::unknown(key, task))));
-            };
-            insert(&mut table, key, known.accept(value).map_err(|cause| usage(format!("{origin}{cause}")))?);
+        if let Some(saved) = saved {
+            settings.rollout.normalize = saved.normalizer.is_some();
+            settings.policy.set_architecture(saved.architecture);
+            if saved.env.id == task.id {
+                settings.env = saved.env;
+            }
+        }
+        let mut given = self.clone();
+        given.set_text("env.id", task.id);
+        given.resolve_over(&settings)
+    }
+
+    /// These sources laid over other settings, and checked. This serves any environment.
+    pub fn resolve_over(&self, base: &Settings) -> Result<Settings, Error> {
+        let (keys, mut table) = (schema::keys(&base.env), Table::try_from(base).map_err(usage)?);
+        for entry in &self.entries {
+            let known = keys.iter().find(|known| known.name == entry.key);
+            let known = known.ok_or_else(|| entry.refuse(schema::unknown(&entry.key, &base.env)))?;
+            insert(&mut table, &entry.key, known.accept(&entry.value).map_err(|cause| entry.refuse(cause))?);
         }
         let settings: Settings = table.try_into().map_err(usage)?;
-        settings.validate()?;
+        settings.validate().map_err(|error| {
+            // Each of these messages begins with its key.
+            let entry = error.to_string().split('`').nth(1).and_then(|key| self.last(key));
+            entry.map_or_else(|| usage(&error), |entry| entry.refuse(&error))
+        })?;
         Ok(settings)
     }
-}
 
-fn usage(cause: impl ToString) -> Error {
-    Error::Usage(cause.to_string())
-}
+    fn push(&mut self, key: &str, value: Value) {
+        self.entries.push(Entry { key: key.to_owned(), value, origin: String::new() });
+    }
 
-fn flatten(prefix: &str, table: Table, origin: &str, entries: &mut Vec<Entry>) {
-    for (name, value) in table {
-        match value {
-            Value::Table(section) => flatten(&format!("{prefix}{name}."), section, origin, entries),
-            value => entries.push(Entry { key: format!("{prefix}{name}"), value, origin: origin.to_owned() }),
-        }
+    fn last(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| entry.key == key)
     }
 }
 
-fn insert(table: &mut Table, key: &str, value: Value) {
-    match key.split_once('.') {
-        Some((section, rest)) if let Some(Value::Table(section)) = table.get_mut(section) => {
-            insert(section, rest, value)
+/// Where in its file a dotted key is written.
+fn position(table: &DeTable, key: &str) -> Option<usize> {
+    table.iter().find_map(|(name, value)| {
+        match (key.strip_prefix(name.get_ref().as_ref())?, value.get_ref()) {
+            ("", _) => Some(name.span().start),
+            (rest, DeValue::Table(section)) => position(section, rest.strip_prefix('.')?),
+            _ => None,
         }
-        _ => drop(table.insert(key.to_owned(), value)),
-    }
+    })
 }

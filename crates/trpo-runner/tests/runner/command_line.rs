@@ -144,15 +144,17 @@ fn wrong_calls_exit_2_before_any_work() {
         ("check --set rollout.steps=1e15", "reduce `rollout.envs` × `rollout.steps`"),
         ("check --set rollout.envs=1 --set rollout.steps=1", "no step is taken"),
         ("eval absent", "no such file or run folder"),
+        ("resume absent", "no such run folder"),
+        ("resume .", "holds no checkpoint.bin"),
+        ("report .", "no run in ."),
+        ("export absent --onnx a.onnx", "no such file or run folder"),
+        ("train --from absent", "no such file or run folder"),
+        ("train --set eval.every=0 --set eval.target_return=5", "needs evaluations"),
+        ("train --set checkpoint_seconds=-1", "`checkpoint_seconds` must be at least 0"),
         ("trian", "train"),
     ] {
-        let finished = sandbox.run(arguments);
-        assert!(
-            finished.status == 2 && finished.stderr.contains(expected),
-            "{arguments}: {}",
-            finished.stderr
-        );
-        assert!(finished.stdout.is_empty() && sandbox.0.read_dir().unwrap().next().is_none(), "{arguments}");
+        sandbox.assert_refused(arguments, 2, expected);
+        assert!(sandbox.0.read_dir().unwrap().next().is_none(), "{arguments}");
     }
 }
 
@@ -177,5 +179,35 @@ fn every_listed_environment_trains() {
     assert_eq!(ids.len(), 5);
     for id in ids {
         assert_eq!(sandbox.json(&format!("train {id} --steps 1 --device cpu"))["env"], id);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn bash_completes_commands_and_options() {
+    let sandbox = Sandbox::new("completions");
+    sandbox.write("trpo.bash", sandbox.run("completions bash").stdout);
+    for (words, expected) in [("trpo res", "resume"), ("trpo export --on", "--onnx")] {
+        let script = format!(
+            "source trpo.bash; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _trpo trpo ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"
+        );
+        let mut bash = std::process::Command::new("bash");
+        assert_eq!(
+            crate::fixtures::finish(bash.args(["-c", &script]).current_dir(&sandbox.0)).stdout.trim(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn the_examples_in_the_help_run() {
+    let sandbox = Sandbox::new("help");
+    let help = sandbox.run("--help").stdout;
+    let examples: Vec<&str> = help.lines().filter_map(|line| line.strip_prefix("  trpo ")).collect();
+    assert!(examples.len() > 5);
+    for example in examples {
+        let quicker = example.replace("00k", "k").replace("train ", "train --device cpu ");
+        assert_eq!(sandbox.run(&quicker).status, 0, "{example}");
     }
 }

@@ -1,8 +1,16 @@
-//! The runner as a library and as a command, and the whole stack against PyTorch.
+//! The runner as a library and as a command, and the whole stack against outside references.
 
 mod command_line;
+mod evaluation;
 mod fixtures;
+#[cfg(unix)]
+mod interruptions;
+mod onnx;
+mod own_run;
+mod pictures;
 mod pytorch;
+mod resume;
 mod rollouts;
 mod settings;
 mod stored;
+mod tensorboard;

@@ -2,7 +2,9 @@
 
 use rand::RngExt;
 use trpo_env::{Environment, Error, Factory, Outcome, Space, Spec, Stream};
-use trpo_runner::{Choice, Device, Metrics, RunFolder, Settings, TrainedPolicy, Trainer, evaluate};
+use trpo_runner::{
+    Choice, Device, Metrics, RunFolder, Settings, StoredRun, TrainedPolicy, Trainer, evaluate,
+};
 
 use crate::fixtures::Sandbox;
 
@@ -99,10 +101,17 @@ fn a_failing_environment_is_named_and_the_policy_is_kept() {
         let (sandbox, mut settings) = (Sandbox::new("failing"), settings(100));
         (settings.rollout.steps, settings.rollout.normalize) = (3, false);
         let mut trainer = Trainer::new(&environment, settings).unwrap();
-        let mut folder = RunFolder::create(&sandbox.0, trainer.settings()).unwrap();
+        let mut folder = RunFolder::create(&sandbox.0, &trainer).unwrap();
         let error = trainer.train(&mut [&mut folder]).unwrap_err().to_string();
         assert_eq!(error, format!("Scripted (copy 0) failed at its step 4: {cause}"));
         assert!(TrainedPolicy::load(&sandbox.0).is_ok() && sandbox.metrics(".").len() == 1);
+
+        drop(folder);
+        assert_eq!(
+            StoredRun::open(&sandbox.0).unwrap().summary().iterations,
+            0,
+            "half an iteration is not saved"
+        );
 
         let mut normalizing = Trainer::new(&environment, self::settings(100)).unwrap();
         assert_eq!(normalizing.train(&mut []).unwrap_err().to_string(), error);

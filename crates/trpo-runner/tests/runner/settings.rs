@@ -36,15 +36,37 @@ fn values_are_read_as_people_type_them() {
 }
 
 #[test]
-fn mistakes_in_a_file_name_it() {
+fn a_file_as_people_save_it_gives_the_same_run() {
+    let sandbox = Sandbox::new("saved");
+    sandbox.json("train --steps 1 --device cpu --out départ");
+    let text = "# réglages\nsteps = 3000\ndevice = 'cpu'\ngamma = 1\npolicy.from = 'départ'\n";
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let latin_comment = [b"# r\xe9glages\n", text.as_bytes()].concat();
+    let utf_16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (index, bytes) in [text.into(), windows.into_bytes(), latin_comment, utf_16].iter().enumerate() {
+        sandbox.write("réglages.toml", bytes);
+        sandbox.json(&format!("train --config réglages.toml --out été-{index}"));
+        sandbox.assert_same_run("été-0", &format!("été-{index}"));
+    }
+}
+
+#[test]
+fn mistakes_in_a_file_name_its_line() {
     let sandbox = Sandbox::new("mistakes");
     for (file, expected) in [
         (
-            "[update]\nkl_limt = 0.02",
-            "there is no setting `update.kl_limt`; the nearest is `update.kl_limit`",
+            "[update]\r\n\r\nkl_limt = 0.02",
+            "line 3: there is no setting `update.kl_limt`; the nearest is `update.kl_limit`",
         ),
         ("gamma = 0.9\nsteps = = 3", "line 2"),
-        ("gamma = 'high'", "`gamma` takes a number"),
+        ("# é\ngamma = 'high'", "line 2: `gamma` takes a number"),
+        ("seed = 1\n[critic]\nepochs = 3\nbatch = 0", "line 4: `critic.batch` must be at least 1"),
+        ("\nupdate = { damping = -1 }", "line 2: `update.damping` must be at least 0"),
+        ("\n\nenv.id = 'pendulm'", "line 3: there is no environment `pendulm`"),
+        (
+            "[polcy]\nhidden = [8]",
+            "line 2: there is no setting `polcy.hidden`; the nearest is `policy.hidden`",
+        ),
         ("format_version = 2", "its format_version is 2"),
     ] {
         let error = resolve(&sandbox, file, &[]).unwrap_err();

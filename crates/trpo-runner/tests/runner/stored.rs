@@ -1,9 +1,12 @@
 //! What a run stores opens again, and what is damaged is refused by name.
 
+use rand::{RngExt, SeedableRng};
+use trpo_env::Stream;
 use trpo_runner::settings::Sources;
-use trpo_runner::{Choice, Device, Settings, TrainedPolicy, Trainer, evaluate};
+use trpo_runner::{Device, Settings, TrainedPolicy, Trainer};
 
-use crate::fixtures::{Sandbox, test_file};
+use crate::fixtures::{Sandbox, edited, test_file};
+use crate::own_run::{drift, own_trainer};
 
 #[test]
 fn a_loaded_policy_acts_as_the_trained_one_on_raw_observations() {
@@ -22,36 +25,93 @@ fn a_loaded_policy_acts_as_the_trained_one_on_raw_observations() {
 }
 
 #[test]
-fn a_run_of_format_1_opens() {
-    let mut sources = Sources::default();
+fn a_run_of_format_1_opens_and_goes_on() {
+    let (sandbox, mut sources) = (Sandbox::new("format-1"), Sources::default());
     sources.file(&test_file("format-1/config.toml")).unwrap();
-    assert_eq!(sources.resolve().unwrap().policy.hidden, [8]);
-    let policy = TrainedPolicy::load(&test_file("format-1")).unwrap();
-    let score = evaluate(&policy, &policy.env().built_in().unwrap(), 10, 0, Choice::MostLikely).unwrap();
-    assert_eq!(score.mean_return, 500.0);
+    assert_eq!(sources.resolve().unwrap().policy.network.hidden, [8]);
+    sandbox.copy_run(test_file("format-1"), "a");
+    for policy in ["a", "a/best.safetensors"] {
+        assert_eq!(sandbox.json(&format!("eval {policy}"))["mean_return"], 500.0);
+    }
+    assert_eq!(sandbox.run("report a").status, 0);
+
+    let before = sandbox.metrics("a");
+    let last = &before[before.len() - 1];
+    let result = sandbox.json(&format!("resume a --steps {}", last["steps"].as_u64().unwrap() + 1));
+    let mut after = sandbox.metrics("a");
+    let next = after.pop().unwrap();
+    assert!(after == before && result["eval_return"] == 500.0);
+    // A lost normaliser or critic would show in these.
+    let change = |field: &str| (next[field].as_f64().unwrap() - last[field].as_f64().unwrap()).abs();
+    assert!(change("normalizer_kl") < 0.01 && change("explained_variance") < 0.2, "{last} {next}");
 }
 
 #[test]
-fn cut_foreign_and_newer_files_are_refused() {
+fn cut_foreign_and_newer_policies_are_refused() {
     let sandbox = Sandbox::new("damaged");
     let whole = std::fs::read(test_file("format-1/policy.safetensors")).unwrap();
-    let edited = |from: &str, to: &str| {
-        let start = whole.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
-        [&whole[..start], to.as_bytes(), &whole[start + from.len()..]].concat()
-    };
     for (bytes, cause) in [
         (whole[..whole.len() - 10].to_vec(), "not a whole safetensors file"),
         (Vec::new(), "not a whole safetensors file"),
         (std::fs::read(test_file("pytorch/gaussian.safetensors")).unwrap(), "no trpo policy"),
-        (edited(r#"version\":1"#, r#"version\":2"#), "its format version is 2"),
-        (edited(r#"hidden\":[8]"#, r#"hidden\":[9]"#), "in shape [4, 9]"),
+        (edited(&whole, r#"version\":1"#, r#"version\":2"#), "its format version is 2"),
+        (edited(&whole, r#"shape\":[4,8]"#, r#"shape\":[4,9]"#), "its graph is damaged"),
+        (edited(&whole, r#"shape":[4,8]"#, r#"shape":[8,4]"#), "in shape [4, 8]"),
+        (edited(&whole, r#"Discrete\":2"#, r#"Discrete\":3"#), "does not fit its spaces"),
     ] {
         sandbox.write("broken", bytes);
-        let finished = sandbox.run("eval broken");
-        assert!(
-            finished.status == 1 && finished.stderr.contains("broken: ") && finished.stderr.contains(cause),
-            "{}",
-            finished.stderr
-        );
+        sandbox.assert_refused("eval broken", 1, cause);
+        sandbox.assert_refused("export broken --onnx a.onnx", 1, "broken: ");
     }
+}
+
+#[test]
+fn a_damaged_run_is_refused_and_left_as_it_is() {
+    let sandbox = Sandbox::new("damaged-run");
+    let whole = sandbox.files(test_file("format-1"));
+    let half = |name: &str| whole[name][..whole[name].len() / 2].to_vec();
+    let checkpoint = &whole["checkpoint.bin"];
+    for (name, bytes, status, cause) in [
+        ("checkpoint.bin", half("checkpoint.bin"), 1, "it is cut short or damaged"),
+        ("checkpoint.bin", Vec::new(), 1, "it is cut short or damaged"),
+        ("checkpoint.bin", edited(checkpoint, "gamma", "gamna"), 1, "it is cut short or damaged"),
+        ("checkpoint.bin", edited(checkpoint, "\0\x01", "\0\x02"), 1, "its format version is 2"),
+        ("checkpoint.bin", whole["policy.safetensors"].clone(), 1, "it is no trpo checkpoint"),
+        ("metrics.jsonl", half("metrics.jsonl"), 1, "it is cut short"),
+        (
+            "metrics.jsonl",
+            edited(&whole["metrics.jsonl"], ":2,", ":3,"),
+            1,
+            "line 2: it should be iteration 2",
+        ),
+        ("episodes.csv", half("episodes.csv"), 1, "it is cut short"),
+        ("config.toml", edited(&whole["config.toml"], "= 1", "= 2"), 2, "line 1: its format_version is 2"),
+    ] {
+        sandbox.copy_run(test_file("format-1"), "a");
+        sandbox.write(&format!("a/{name}"), bytes);
+        sandbox.write("a/.lock", "");
+        let before = sandbox.files("a");
+        sandbox.assert_refused("resume a --steps 1M", status, &format!("{name}: {cause}"));
+        assert!(sandbox.files("a") == before, "{cause}");
+    }
+}
+
+#[test]
+fn no_slip_in_a_stored_graph_panics() {
+    let (path, mut rng) = (Sandbox::new("slips").0.join("policy"), Stream::seed_from_u64(0));
+    own_trainer(&drift(true), 1).policy().unwrap().save(&path).unwrap();
+    let whole = std::fs::read(&path).unwrap();
+    let header = u64::from_le_bytes(*whole.first_chunk().unwrap()) as usize;
+    let digits: Vec<usize> = (8..header).filter(|&index| whole[index].is_ascii_digit()).collect();
+    let mut acted = 0;
+    for _ in 0..2000 {
+        let mut bytes = whole.clone();
+        bytes[digits[rng.random_range(0..digits.len())]] = rng.random_range(b'0'..=b'9');
+        std::fs::write(&path, bytes).unwrap();
+        if let Ok(policy) = TrainedPolicy::load(&path) {
+            acted +=
+                usize::from(policy.actor().and_then(|mut actor| actor.act(&[0.5, 1.0]).map(drop)).is_ok());
+        }
+    }
+    assert!((100..1500).contains(&acted), "{acted}");
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueHint};
 use trpo_runner::settings::{Sources, parse_count};
-use trpo_runner::{Error, Settings};
+use trpo_runner::{Choice, Error, Settings};
 
 /// Trust Region Policy Optimization. With no command, it trains CartPole.
 #[derive(Parser)]
@@ -12,7 +12,11 @@ use trpo_runner::{Error, Settings};
     after_help = "\
 Examples:
   trpo train pendulum --steps 200k --set update.kl_limit=0.02 --out runs/swing
-  trpo eval runs/swing --episodes 100"
+  trpo resume runs/swing --steps 400k
+  trpo eval runs/swing --episodes 100
+  trpo play runs/swing --gif swing.gif
+  trpo export runs/swing --onnx swing.onnx
+  trpo report runs --out all.html"
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -22,9 +26,31 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Train a policy, and keep the run in a folder
+    #[command(after_help = "\
+Examples:
+  trpo train acrobot --seed 1 --set 'policy.hidden=[32,32]'
+  trpo train cartpole --steps 1M --set eval.target_return=475
+  trpo train --from runs/swing --set env.g=12
+  trpo train --config runs/swing/config.toml")]
     Train(Train),
+    /// Go on with a run, exactly where it stopped
+    #[command(after_help = "\
+Examples:
+  trpo resume runs/swing
+  trpo resume runs/swing --steps 1M --device cpu")]
+    Resume(Resume),
     /// Play episodes with a trained policy
+    #[command(after_help = "Example:\n  trpo eval runs/swing/best.safetensors --episodes 100")]
     Eval(Eval),
+    /// Draw one episode of a trained policy
+    #[command(after_help = "Example:\n  trpo play runs/swing --gif swing.gif --seed 3")]
+    Play(Play),
+    /// Write a trained policy as one file for other programs
+    #[command(after_help = "Example:\n  trpo export runs/swing --onnx swing.onnx")]
+    Export(Export),
+    /// Draw runs as one HTML page, and say what looks wrong in them
+    #[command(after_help = "Example:\n  trpo report runs/small-* runs/large-* --out sizes.html")]
+    Report(Report),
     /// Verify the Fisher product and the step on each of this machine's devices
     ///
     /// It takes the options of `train`, so that any run can be checked first, and writes no files.
@@ -33,6 +59,12 @@ pub enum Command {
     Envs,
     /// List every setting, with its default and its meaning
     Settings,
+    /// Print the script that completes trpo's commands in a shell
+    #[command(after_help = "Example:\n  source <(trpo completions bash)")]
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args, Default)]
@@ -40,7 +72,7 @@ pub struct Train {
     #[command(flatten)]
     pub run: Run,
     /// The run folder [default: a new one under runs/]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub out: Option<PathBuf>,
 }
 
@@ -51,22 +83,41 @@ pub struct Run {
     /// A file of settings, such as an earlier run's config.toml
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
-    /// One setting, as `trpo settings` lists them; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
-    /// Environment steps to train for, such as 100000, 1e5 or 100k
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    steps: Option<String>,
+    /// Start from this saved policy, by default on its environment
+    #[arg(long, value_name = "DIR|POLICY_FILE", value_hint = ValueHint::AnyPath)]
+    from: Option<String>,
     /// Decides the initial weights and every random draw
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<String>,
     /// Leave out the environment's preset
     #[arg(long)]
     no_preset: bool,
+    #[command(flatten)]
+    pub options: TrainingOptions,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The run folder
+    #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub folder: PathBuf,
+    #[command(flatten)]
+    pub options: TrainingOptions,
+}
+
+/// The options of both `train` and `resume`.
+#[derive(Args, Default)]
+pub struct TrainingOptions {
+    /// Environment steps to train for in all, such as 100000, 1e5 or 100k
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    steps: Option<String>,
+    /// One setting, as `trpo settings` lists them; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
     /// Where updates are computed
     #[arg(long, value_name = "cpu|ndarray|flex|wgpu")]
     device: Option<String>,
-    /// Threads to use [default: one on each core]
+    /// Threads to use, or 0 for one on each core
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     threads: Option<String>,
     /// Print the result as one JSON object
@@ -76,21 +127,57 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Eval {
-    /// A run folder, or a policy file
-    #[arg(value_name = "DIR|POLICY_FILE")]
-    pub policy: PathBuf,
+    #[command(flatten)]
+    pub player: Player,
     /// Episodes to play
     #[arg(long, value_name = "N", default_value = "10", value_parser = count, allow_negative_numbers = true)]
     pub episodes: u64,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Play {
+    #[command(flatten)]
+    pub player: Player,
+    /// The animation to write
+    #[arg(long, value_name = "FILE")]
+    pub gif: PathBuf,
+}
+
+/// The options of both `eval` and `play`.
+#[derive(Args)]
+pub struct Player {
+    /// A run folder, or a policy file
+    #[arg(value_name = "DIR|POLICY_FILE")]
+    pub policy: PathBuf,
     /// Decides the episodes' random draws
     #[arg(long, value_name = "N", default_value = "0", value_parser = count, allow_negative_numbers = true)]
     pub seed: u64,
     /// Sample actions as in training, instead of taking the most likely
     #[arg(long)]
-    pub stochastic: bool,
-    /// Print the result as one JSON object
-    #[arg(long)]
-    pub json: bool,
+    stochastic: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A run folder, or a policy file
+    #[arg(value_name = "DIR|POLICY_FILE")]
+    pub policy: PathBuf,
+    /// The model to write, from raw observations to the most likely actions
+    #[arg(long, value_name = "FILE")]
+    pub onnx: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Run folders, or folders of them
+    #[arg(value_name = "DIR", required = true, value_hint = ValueHint::DirPath)]
+    pub folders: Vec<PathBuf>,
+    /// The page to write [default: report.html, in DIR if there is only one]
+    #[arg(long, value_name = "FILE.html")]
+    pub out: Option<PathBuf>,
 }
 
 impl Run {
@@ -102,12 +189,26 @@ impl Run {
         if let Some(path) = &self.config {
             sources.file(path)?;
         }
+        self.options.add_to(&mut sources);
+        self.seed.iter().for_each(|seed| sources.set("seed", seed));
+        self.env.iter().for_each(|id| sources.set("env.id", id));
+        self.from.iter().for_each(|path| sources.set_text("policy.from", path));
+        sources.resolve()
+    }
+}
+
+impl TrainingOptions {
+    pub fn add_to(&self, sources: &mut Sources) {
         self.set.iter().for_each(|(key, value)| sources.set(key, value));
-        let flags = [&self.env, &self.steps, &self.seed, &self.device, &self.threads];
-        for (key, value) in ["env.id", "steps", "seed", "device", "threads"].into_iter().zip(flags) {
+        for (key, value) in [("steps", &self.steps), ("device", &self.device), ("threads", &self.threads)] {
             value.iter().for_each(|value| sources.set(key, value));
         }
-        sources.resolve()
+    }
+}
+
+impl Player {
+    pub fn choice(&self) -> Choice {
+        if self.stochastic { Choice::Sample } else { Choice::MostLikely }
     }
 }
 

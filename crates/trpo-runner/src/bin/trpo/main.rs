@@ -1,33 +1,74 @@
 //! The `trpo` command. Results go to standard output, and everything else to standard error.
 
 mod arguments;
-mod commands;
+mod inspect;
+mod interrupt;
 mod progress;
+mod results;
+mod train;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command, Train};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use trpo_env::{Factory, Task};
 use trpo_runner::Error;
+use trpo_runner::settings::EnvSettings;
+
+/// What a command prints, and its exit status.
+struct Output {
+    text: String,
+    status: u8,
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text, status: 0 }
+    }
+}
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command.unwrap_or_else(|| Command::Train(Train::default())) {
-        Command::Train(arguments) => commands::train(&arguments),
-        Command::Eval(arguments) => commands::eval(&arguments),
-        Command::Check(arguments) => commands::check(&arguments.run),
-        Command::Envs => commands::envs(),
+        Command::Train(arguments) => train::train(&arguments),
+        Command::Resume(arguments) => train::resume(&arguments),
+        Command::Eval(arguments) => results::eval(&arguments),
+        Command::Play(arguments) => results::play(&arguments),
+        Command::Export(arguments) => results::export(&arguments),
+        Command::Report(arguments) => results::report(&arguments),
+        Command::Check(arguments) => inspect::check(&arguments.run),
+        Command::Envs => inspect::envs(),
         Command::Settings => Ok(trpo_runner::settings::listing().into()),
+        Command::Completions { shell } => Ok(completions(shell)),
     };
     match result {
-        Ok(output) => match writeln!(std::io::stdout(), "{}", output.text.trim_end()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                fail(1, format!("cannot write the result: {error}"))
+        Ok(Output { text, status }) => {
+            match text.lines().try_for_each(|line| writeln!(std::io::stdout(), "{line}")) {
+                Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                    fail(1, format!("cannot write the result: {error}"))
+                }
+                _ => ExitCode::from(status),
             }
-            _ => ExitCode::from(u8::from(output.failed)),
-        },
+        }
         Err(error @ Error::Usage(_)) => fail(2, error),
         Err(error) => fail(1, error),
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Output {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "trpo", &mut script);
+    String::from_utf8_lossy(&script).into_owned().into()
+}
+
+/// The environment of a stored run or policy.
+fn built_in(env: &EnvSettings) -> Result<Factory, Error> {
+    match Task::find(&env.id).filter(|task| task.id == env.id) {
+        Some(_) => env.built_in(),
+        None => Err(Error::Usage(format!(
+            "it was trained on `{}`, which is not built in, so only the program that has its code can run it",
+            env.id
+        ))),
     }
 }
 

@@ -1,3 +1,4 @@
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -23,7 +24,7 @@ impl Progress {
 }
 
 impl Observer for Progress {
-    fn iteration(&mut self, trainer: &Trainer, metrics: &Metrics) -> Result<(), Error> {
+    fn iteration(&mut self, trainer: &Trainer, metrics: &Metrics) -> Result<ControlFlow<()>, Error> {
         let (steps, speed) = (metrics.steps.min(self.total), metrics.steps as f64 / metrics.seconds);
         let left = HumanDuration(
             Duration::try_from_secs_f64((self.total - steps) as f64 / speed).unwrap_or_default(),
@@ -38,7 +39,7 @@ impl Observer for Progress {
         }
         self.bar.set_message(message);
         self.bar.set_position(steps);
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     fn finish(&mut self, _trainer: &Trainer) -> Result<(), Error> {

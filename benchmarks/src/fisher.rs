@@ -1,0 +1,59 @@
+//! One Fisher-vector product of a Gaussian policy, timed as the peers time theirs.
+
+use burn::tensor::Device;
+use clap::{Args, ValueEnum};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use trpo::{CompiledPolicy, Engine, Family, Fisher, InstructionSet, MlpConfig, Vector};
+
+use crate::residual::Residual;
+use crate::{Figures, median_seconds};
+
+#[derive(Args)]
+pub struct Options {
+    #[arg(long)]
+    rows: usize,
+    #[arg(long, value_delimiter = ',', required = true)]
+    layers: Vec<usize>,
+    #[arg(long, default_value = "mlp")]
+    module: Architecture,
+    /// Vector instructions, such as AVX2 [default: the widest]
+    #[arg(long)]
+    instructions: Option<String>,
+}
+
+#[derive(Clone, ValueEnum)]
+enum Architecture {
+    Mlp,
+    Residual,
+}
+
+pub fn measure(Options { rows, layers, module, instructions }: Options) -> Figures {
+    let wanted =
+        |set: &InstructionSet| instructions.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(set.name()));
+    let set = InstructionSet::available()
+        .into_iter()
+        .find(wanted)
+        .ok_or("this processor lacks those instructions")?;
+    let (engine, device, mut rng) = (Engine::Cpu(set), Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
+    let policy = match (module, &layers[..]) {
+        _ if layers.contains(&0) => return Err("a layer cannot be empty".into()),
+        (Architecture::Mlp, &[inputs, ref hidden @ .., dimensions]) => {
+            let config = MlpConfig { hidden: hidden.to_vec(), ..MlpConfig::default() };
+            let module = config.init_policy(inputs, Family::Gaussian { dimensions }, &mut rng, &device);
+            CompiledPolicy::new(&engine, &module, inputs)?
+        }
+        (Architecture::Residual, &[inputs, width, outputs]) => {
+            CompiledPolicy::new(&engine, &Residual::new(inputs, width, outputs, &device), inputs)?
+        }
+        _ => return Err("an MLP needs at least two layer sizes, and the residual module three".into()),
+    };
+
+    let mut normal = |count: usize| (0..count).map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>();
+    let fisher = Fisher::new(&policy, &normal(rows * layers[0]), 0.0)?;
+    let v = Vector::from(normal(policy.parameters().size()));
+    // On a thread of the pool, as inside a step.
+    let seconds = rayon::scope(|_| median_seconds(|| fisher.product(&v)))?;
+    Ok(serde_json::json!({ "ours_ms": 1e3 * seconds }))
+}

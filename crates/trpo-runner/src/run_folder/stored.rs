@@ -1,0 +1,84 @@
+//! Takes up a run where its checkpoint left it.
+
+use std::path::{Path, PathBuf};
+
+use trpo_env::Factory;
+
+use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
+use crate::settings::Sources;
+use crate::trainer::TrainerState;
+use crate::{Error, Settings, Summary, Trainer};
+
+/// The settings that a run may change on its way. The others made its past what it is.
+const ADJUSTABLE: [&str; 5] = ["steps", "device", "threads", "checkpoint_seconds", "eval.target_return"];
+
+/// A run folder that has been locked and read, and not yet changed.
+pub struct StoredRun {
+    /// The settings to go on with, at first those of its `config.toml`. Only `steps`, `device`,
+    /// `threads`, `checkpoint_seconds` and `eval.target_return` may change.
+    pub settings: Settings,
+    path: PathBuf,
+    state: TrainerState,
+    lock: Lock,
+}
+
+impl StoredRun {
+    /// Reads the run in this folder.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        if !RunFolder::holds_run(path) {
+            let cause = match path.is_dir() {
+                true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
+                false => "there is no such run folder".into(),
+            };
+            return Err(Error::Usage(format!("{}: {cause}", path.display())));
+        }
+        let lock = Lock::take(path)?;
+        let state = checkpoint::read(&path.join(CHECKPOINT))?;
+        let mut settings = state.settings.clone();
+        // The first checkpoint is written before the settings are.
+        if path.join(CONFIG).exists() {
+            let mut config = Sources::default();
+            config.file(&path.join(CONFIG))?;
+            settings.eval.target_return = None;
+            settings = config.resolve_over(&settings)?;
+        }
+        Ok(Self { settings, path: path.to_owned(), state, lock })
+    }
+
+    /// The run up to its checkpoint.
+    pub fn summary(&self) -> &Summary {
+        &self.state.summary
+    }
+
+    /// Whether it goes on as if it had never stopped. If not, its environment cannot save its state,
+    /// and starts new episodes.
+    pub fn is_exact(&self) -> bool {
+        self.state.is_exact()
+    }
+
+    /// The trainer as it was, with its networks from the checkpoint, and the folder to observe it.
+    pub fn resume(self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
+        let Self { settings, path, mut state, lock } = self;
+        let changes = state.settings.changes_to(&settings)?;
+        if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
+            return Err(Error::Usage(format!(
+                "{}: {change}, but a run can change only `{}`; for other settings, start a new run from its policy with `--from`",
+                path.display(),
+                ADJUSTABLE.join("`, `")
+            )));
+        }
+        let (done, batch) = (state.summary.steps, (settings.rollout.envs * settings.rollout.steps) as u64);
+        if settings.steps.saturating_add(batch) <= done {
+            return Err(Error::Usage(format!(
+                "{}: the run has taken {done} steps already, and `steps` is the new total, not {} more",
+                path.display(),
+                settings.steps
+            )));
+        }
+        state.settings = settings;
+        let trainer = Trainer::from_state(environment, state)?;
+        let folder = RunFolder::open(&path, lock, &trainer)?;
+        Ok((trainer, folder))
+    }
+}

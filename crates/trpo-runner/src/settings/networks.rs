@@ -1,0 +1,77 @@
+//! The settings of the policy's and the critic's networks.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use trpo::{FitSettings, MlpConfig};
+
+use super::within;
+use crate::Error;
+
+/// The policy's network, and its start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PolicySettings {
+    /// The perceptron, unless the policy is a module of your own.
+    #[serde(flatten)]
+    pub network: MlpConfig,
+    /// A run folder or a policy file whose policy the run starts from. The critic starts anew.
+    pub from: Option<String>,
+    /// Filled in by a run of a module of your own: its type, in place of `hidden` and `activation`.
+    pub module: Option<String>,
+}
+
+/// The value network and its fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CriticSettings {
+    /// The perceptron, unless the critic is a module of your own.
+    #[serde(flatten)]
+    pub network: MlpConfig,
+    /// Its fit.
+    #[serde(flatten)]
+    pub fit: FitSettings,
+    /// As `policy.module`.
+    pub module: Option<String>,
+}
+
+/// Where a policy's graph came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Architecture {
+    Perceptron(MlpConfig),
+    Module(String),
+}
+
+impl PolicySettings {
+    pub(crate) fn architecture(&self) -> Architecture {
+        self.module
+            .clone()
+            .map_or_else(|| Architecture::Perceptron(self.network.clone()), Architecture::Module)
+    }
+
+    pub(crate) fn set_architecture(&mut self, architecture: Architecture) {
+        (self.network, self.module) = match architecture {
+            Architecture::Perceptron(network) => (network, None),
+            Architecture::Module(name) => (MlpConfig::default(), Some(name)),
+        };
+    }
+}
+
+impl Architecture {
+    /// The settings that describe it, as the end of a sentence.
+    pub(crate) fn as_advice(&self) -> String {
+        match self {
+            Self::Perceptron(MlpConfig { hidden, activation }) => {
+                let activation = format!("{activation:?}").to_lowercase();
+                format!("`policy.hidden` must be {hidden:?} and `policy.activation` {activation}")
+            }
+            Self::Module(name) => format!("`policy.module` must be `{name}`"),
+        }
+    }
+}
+
+pub(super) fn validate_network(section: &str, network: &MlpConfig) -> Result<(), Error> {
+    let (key, layers) = (format!("{section}.hidden"), network.hidden.len());
+    if layers > 64 {
+        return Err(Error::Usage(format!("`{key}` may have at most 64 layers, not {layers}")));
+    }
+    network.hidden.iter().try_for_each(|&width| within(&key, width as u64, 1, 16_384))
+}

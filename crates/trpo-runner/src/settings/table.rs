@@ -1,0 +1,67 @@
+//! Settings as a TOML table, and as a list of dotted keys.
+
+use toml::{Table, Value};
+use trpo_report::FORMAT_VERSION;
+
+use super::{Settings, usage};
+use crate::Error;
+
+/// One setting that differs.
+pub(crate) struct Change {
+    pub(crate) key: String,
+    old: Option<Value>,
+    new: Option<Value>,
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [old, new] =
+            [&self.old, &self.new].map(|value| value.as_ref().map_or("unset".into(), Value::to_string));
+        write!(f, "`{}` was {old} and is now {new}", self.key)
+    }
+}
+
+impl Settings {
+    /// The settings as the text of a `config.toml`.
+    pub fn to_toml(&self) -> Result<String, Error> {
+        let mut table = Table::try_from(self).map_err(usage)?;
+        for section in table.iter_mut().filter_map(|(_, section)| section.as_table_mut()) {
+            if section.contains_key("module") {
+                section.retain(|key, _| !matches!(key, "hidden" | "activation"));
+            }
+        }
+        Ok(format!("format_version = {FORMAT_VERSION}\n{table}"))
+    }
+
+    pub(crate) fn changes_to(&self, other: &Self) -> Result<Vec<Change>, Error> {
+        let [old, new] = [self, other].map(|settings| Table::try_from(settings).map(flatten).map_err(usage));
+        let (old, new) = (old?, new?);
+        let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
+        let changes = keys.map(|key| Change {
+            key: key.clone(),
+            old: old.get(key).cloned(),
+            new: new.get(key).cloned(),
+        });
+        Ok(changes.filter(|change| change.old != change.new).collect())
+    }
+}
+
+/// The same values, each under its dotted key.
+pub(super) fn flatten(table: Table) -> Table {
+    let entries = table.into_iter().flat_map(|(name, value)| match value {
+        Value::Table(section) => {
+            flatten(section).into_iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect()
+        }
+        value => vec![(name, value)],
+    });
+    entries.collect()
+}
+
+pub(super) fn insert(table: &mut Table, key: &str, value: Value) {
+    match key.split_once('.') {
+        Some((section, rest)) if let Some(Value::Table(section)) = table.get_mut(section) => {
+            insert(section, rest, value)
+        }
+        _ => drop(table.insert(key.to_owned(), value)),
+    }
+}

@@ -1,0 +1,227 @@
+//! The training loop: gather experience, update, evaluate now and then, tell the observers.
+
+mod modules;
+mod start;
+mod state;
+mod statistics;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::ThreadPool;
+use trpo::Agent;
+use trpo_env::{Factory, Spec};
+
+use crate::metrics::total_return;
+use crate::rollout::{Collected, Rollout};
+use crate::settings::Sampling;
+use crate::{Actor, Choice, Error, Metrics, Observer, Settings, Summary, TrainedPolicy, evaluate};
+pub use modules::Modules;
+pub(crate) use state::TrainerState;
+use statistics::Statistics;
+
+/// Steps, over all environments, that give the observation statistics their start.
+const WARM_UP_STEPS: usize = 512;
+
+/// A run: an agent, its environments, and their statistics.
+pub struct Trainer {
+    settings: Settings,
+    environment: Factory,
+    spec: Spec,
+    pool: Arc<ThreadPool>,
+    agent: Agent,
+    actor: Actor,
+    rollout: Rollout,
+    statistics: Option<Statistics>,
+    best: Option<TrainedPolicy>,
+    summary: Summary,
+    /// Whether an iteration was begun and has failed, which leaves no state to resume from.
+    torn: bool,
+}
+
+/// Why a run has nothing left to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Finish {
+    /// It has taken `steps` steps.
+    Steps,
+    /// Its last evaluation reached `eval.target_return`.
+    TargetReturn,
+}
+
+impl Trainer {
+    /// Runs whole iterations until the run is [`finished`](Self::finished), or an observer stops it.
+    pub fn train(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Summary, Error> {
+        let (start, seconds_before) = (Instant::now(), self.summary.seconds);
+        let mut result = self.pool.clone().install(|| {
+            while self.finished().is_none() {
+                self.torn = true;
+                let metrics = self.iterate(|| seconds_before + start.elapsed().as_secs_f64())?;
+                self.summary.record(&metrics);
+                self.torn = false;
+                let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
+                if replies.into_iter().collect::<Result<Vec<_>, _>>()?.iter().any(ControlFlow::is_break) {
+                    break;
+                }
+            }
+            Ok(())
+        });
+        for observer in observers {
+            result = result.and(observer.finish(self));
+        }
+        result.map(|()| self.summary.clone())
+    }
+
+    /// Why there is nothing left to do, if so.
+    pub fn finished(&self) -> Option<Finish> {
+        match (self.summary.last_evaluation, self.settings.eval.target_return) {
+            (Some(score), Some(target)) if score >= target => Some(Finish::TargetReturn),
+            _ => (self.summary.steps >= self.settings.steps).then_some(Finish::Steps),
+        }
+    }
+
+    /// The settings in use, with every default filled in.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The environment that it trains on.
+    pub fn environment(&self) -> &Factory {
+        &self.environment
+    }
+
+    /// The run so far.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The policy and the critic. Both see normalised observations, if the run normalises.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// The policy as it is now, with all that it needs to act.
+    pub fn policy(&self) -> Result<TrainedPolicy, Error> {
+        Ok(TrainedPolicy {
+            env: self.settings.env.clone(),
+            spec: self.spec.clone(),
+            architecture: self.settings.policy.architecture(),
+            family: self.agent.policy.family(),
+            network: self.agent.policy.network().clone(),
+            theta: self.agent.policy.parameters().to_vec()?,
+            normalizer: self.actor.normalizer.clone(),
+        })
+    }
+
+    /// The latest policy that has the best evaluation so far, if there has been one.
+    pub fn best_policy(&self) -> Option<&TrainedPolicy> {
+        self.best.as_ref()
+    }
+
+    /// Runs work on this run's threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    fn iterate(&mut self, clock: impl Fn() -> f64) -> Result<Metrics, Error> {
+        let started = clock();
+        let normalizer_kl = self.renew_normalizer()?;
+        let Collected { experience, episodes, .. } = self.collect()?;
+        let steps = self.summary.steps + experience.rewards.len() as u64;
+        let collected = clock();
+        let report = self.agent.update(&experience, &self.settings.algorithm())?;
+        self.actor.set_parameters(&self.agent.policy.parameters().to_vec()?);
+        let updated = clock();
+        let due = self.settings.eval.is_due(self.summary.steps, steps);
+        let eval_return = due.then(|| self.evaluate()).transpose()?;
+        let seconds = if due { clock() } else { updated };
+        Ok(Metrics {
+            iteration: self.summary.iterations + 1,
+            steps,
+            seconds,
+            mean_return: (!episodes.is_empty()).then(|| total_return(&episodes) / episodes.len() as f64),
+            eval_return,
+            episodes,
+            accepted: report.step.accepted(),
+            step: report.step,
+            explained_variance: report.explained_variance,
+            critic_steps: report.fit.steps,
+            normalizer_kl,
+            rollout_seconds: collected - started,
+            update_seconds: updated - collected,
+            eval_seconds: seconds - updated,
+        })
+    }
+
+    /// Takes in the last rollout's observations, and returns the KL by which that moves the policy.
+    /// They count only now, so that the policy that is updated, or saved, is the one that acted.
+    fn renew_normalizer(&mut self) -> Result<f64, Error> {
+        let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
+        if self.actor.normalizer.is_none() {
+            let steps = WARM_UP_STEPS.div_ceil(self.settings.rollout.envs);
+            statistics
+                .observe(&self.rollout.collect(&self.actor, steps, self.settings.gamma)?.raw_observations);
+            self.rollout.restart()?;
+        }
+        let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
+        let before = self.actor.normalized(&sample);
+        match self.actor.normalizer.replace(Arc::new(normalizer)) {
+            Some(_) => Ok(self.agent.policy.divergence(&before, &self.actor.normalized(&sample))?),
+            None => Ok(0.0),
+        }
+    }
+
+    pub(crate) fn collect(&mut self) -> Result<Collected, Error> {
+        let Sampling::SinglePath = self.settings.rollout.sampling;
+        let mut collected =
+            self.rollout.collect(&self.actor, self.settings.rollout.steps, self.settings.gamma)?;
+        if let Some(statistics) = &mut self.statistics {
+            statistics.observe(&collected.raw_observations);
+            statistics.scale_rewards(&mut collected.experience.rewards, &collected.discounted_rewards);
+        }
+        Ok(collected)
+    }
+
+    /// Scores the policy on environments and streams of its own, and keeps it if it is the best.
+    fn evaluate(&mut self) -> Result<f64, Error> {
+        // Always the same episodes, so that scores compare; and not those that a final score plays,
+        // which choosing the best would bias.
+        let (policy, seed) = (self.policy()?, self.settings.seed + 1);
+        let episodes = self.settings.eval.episodes;
+        let score = evaluate(&policy, &self.environment, episodes, seed, Choice::MostLikely)?.mean_return;
+        if self.summary.best_evaluation.is_none_or(|best| score >= best) {
+            (self.best, self.summary.best_evaluation) = (Some(policy), Some(score));
+        }
+        Ok(score)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+
+    #[test]
+    fn the_update_sees_exactly_what_the_policy_acted_on() {
+        let settings = Settings { steps: 3000, device: Some(Device::Cpu), ..Settings::default() };
+        let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
+        trainer.train(&mut []).unwrap();
+        let saved = trainer.policy().unwrap().actor().unwrap();
+        let Collected { experience, raw_observations: raw, .. } = trainer.collect().unwrap();
+        assert!(experience.observations != raw && experience.observations == saved.normalized(&raw));
+        assert!(trainer.actor.normalizer == saved.normalizer);
+    }
+
+    #[test]
+    fn the_update_sees_actions_as_they_were_sampled() {
+        let mut settings = Settings { device: Some(Device::Cpu), ..Settings::default() };
+        settings.env.id = "MountainCarContinuous-v0".into();
+        let Collected { experience, .. } =
+            Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap().collect().unwrap();
+        // With σ = 1, this share of a normal distribution lies outside the bounds of ±1.
+        let outside = experience.actions.iter().filter(|action| action.abs() > 1.0).count();
+        assert!((outside as f64 / experience.actions.len() as f64 - 0.317).abs() < 0.04);
+    }
+}

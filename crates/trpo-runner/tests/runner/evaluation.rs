@@ -1,0 +1,79 @@
+//! Evaluation during training, and runs that start from a saved policy.
+
+use serde_json::Value;
+
+use crate::fixtures::Sandbox;
+
+fn evaluations(sandbox: &Sandbox, run: &str) -> Vec<(u64, f64)> {
+    let score = |line: &Value| Some((line["steps"].as_u64()?, line["eval_return"].as_f64()?));
+    sandbox.metrics(run).iter().filter_map(score).collect()
+}
+
+#[test]
+fn evaluating_does_not_disturb_the_run() {
+    let sandbox = Sandbox::new("undisturbed");
+    sandbox.json("train pendulum --steps 12k --device cpu --set eval.every=0 --out without");
+    sandbox.json("train pendulum --steps 12k --device cpu --set eval.every=5k --out with");
+    for file in ["policy.safetensors", "episodes.csv"] {
+        assert!(sandbox.files("with")[file] == sandbox.files("without")[file], "{file}");
+    }
+    assert_eq!(
+        evaluations(&sandbox, "with").iter().map(|(steps, _)| *steps).collect::<Vec<_>>(),
+        [6144, 10240]
+    );
+    assert!(
+        evaluations(&sandbox, "without").is_empty()
+            && !sandbox.files("without").contains_key("best.safetensors")
+    );
+}
+
+#[test]
+fn the_best_policy_is_kept_beside_the_last() {
+    let sandbox = Sandbox::new("best");
+    // Steps this large on batches this small do not improve steadily.
+    let result = sandbox.json("train pendulum --steps 2k --set rollout.steps=16 --set update.kl_limit=0.5 --set eval.every=1 --device cpu --seed 4 --out a");
+    let scores: Vec<f64> = evaluations(&sandbox, "a").iter().map(|(_, score)| *score).collect();
+    let (best, last) = (scores.iter().copied().fold(f64::MIN, f64::max), scores[scores.len() - 1]);
+    assert!(best > last && result["best_eval_return"] == best);
+    assert_eq!(sandbox.json("eval a/best.safetensors --seed 5")["mean_return"], best);
+    assert_eq!(sandbox.json("eval a --seed 5")["mean_return"], last);
+}
+
+#[test]
+fn a_run_stops_at_its_target_and_stays_stopped() {
+    let sandbox = Sandbox::new("target");
+    let result =
+        sandbox.json("train pendulum --steps 10M --set eval.target_return=-400 --device cpu --out a");
+    let mut scores = evaluations(&sandbox, "a");
+    let (steps, last) = scores.pop().unwrap();
+    assert!(result["stopped_at"] == "target_return" && result["steps"] == steps);
+    assert!(last >= -400.0 && !scores.is_empty() && scores.iter().all(|(_, score)| *score < -400.0));
+    assert_eq!(sandbox.json("resume a")["steps"], steps);
+    let further = sandbox.json(&format!("resume a --set eval.target_return=1 --steps {}", steps + 1));
+    assert!(further["stopped_at"] == "steps" && further["steps"] == steps + 2048);
+}
+
+#[test]
+fn a_new_run_starts_from_a_saved_policy() {
+    let sandbox = Sandbox::new("from");
+    let old = sandbox.json("train pendulum --set policy.hidden=[24,24] --set env.g=9 --device cpu --out old");
+    sandbox.json("train --from old --steps 4k --seed 1 --device cpu --out new");
+    let (config, metrics) = (sandbox.text("new/config.toml"), sandbox.metrics("new"));
+    assert!(config.contains("hidden = [24, 24]") && config.contains("g = 9.0"), "{config}");
+    // Untrained, it scores about −1,200.
+    assert!(old["eval_return"].as_f64().unwrap() > -300.0 && metrics[0]["return"].as_f64().unwrap() > -400.0);
+    assert!(metrics[0]["normalizer_kl"] == 0.0 && metrics[1]["normalizer_kl"].as_f64().unwrap() < 0.01);
+
+    sandbox.json("train --config new/config.toml --out again");
+    sandbox.assert_same_run("new", "again");
+    sandbox.assert_refused("train --from old --set policy.hidden=[8]", 2, "`policy.hidden` must be [24, 24]");
+    sandbox.assert_refused(
+        "train --from old --set rollout.normalize=false",
+        2,
+        "`rollout.normalize` must be true",
+    );
+    sandbox.assert_refused("train cartpole --from old", 2, "the policy maps Box(3)");
+
+    std::fs::remove_dir_all(sandbox.0.join("old")).unwrap();
+    assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 3);
+}

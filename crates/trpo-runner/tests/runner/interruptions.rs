@@ -1,0 +1,156 @@
+//! Real signals and real failed writes.
+
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng};
+use trpo_env::Stream;
+
+use crate::fixtures::{Sandbox, finish};
+
+const RUN: &str = "train --device cpu --set rollout.steps=128 --set eval.every=2k --set eval.episodes=2";
+
+/// A `trpo` that has begun to train.
+struct Training {
+    child: Child,
+    messages: Lines<BufReader<ChildStderr>>,
+}
+
+impl Training {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let mut messages = BufReader::new(child.stderr.take().unwrap()).lines();
+        let first = messages.next().unwrap().unwrap();
+        assert!(!first.starts_with("error"), "{first}");
+        Self { child, messages }
+    }
+
+    fn press_ctrl_c(&self) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -INT {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    fn message_with(&mut self, text: &str) -> String {
+        self.messages.by_ref().map(Result::unwrap).find(|line| line.contains(text)).expect(text)
+    }
+}
+
+impl Drop for Training {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+fn checkpoint_steps(sandbox: &Sandbox, run: &str) -> u64 {
+    trpo_runner::StoredRun::open(sandbox.0.join(run)).unwrap().summary().steps
+}
+
+/// Finishes an endless run a little past its checkpoint, and compares it with one that never stopped.
+fn assert_resumes_exactly(sandbox: &Sandbox, run: &str) {
+    let steps = checkpoint_steps(sandbox, run) + 5000;
+    sandbox.json(&format!("resume {run} --steps {steps}"));
+    sandbox.json(&format!("{RUN} --steps {steps} --out whole-{run}"));
+    sandbox.assert_same_run(&format!("whole-{run}"), run);
+    assert_eq!(sandbox.files(run).len(), sandbox.files(format!("whole-{run}")).len(), "no file is left over");
+}
+
+#[test]
+fn killed_at_random_moments_it_loses_nothing() {
+    let (sandbox, mut rng) = (Sandbox::new("killed"), Stream::seed_from_u64(0));
+    let mut command = format!("{RUN} --steps 1e12 --out a");
+    let mut kills = 0;
+    while kills < 20 || checkpoint_steps(&sandbox, "a") == 0 {
+        // With no pause between checkpoints most kills land in a write; with one, after logged lines.
+        let (interval, longest) = if kills % 5 == 4 { (0.15, 300_000) } else { (0.0, 40_000) };
+        let training =
+            Training::start(&mut sandbox.command(&format!("{command} --set checkpoint_seconds={interval}")));
+        std::thread::sleep(Duration::from_micros(rng.random_range(0..longest)));
+        drop(training);
+        (command, kills) = ("resume a".into(), kills + 1);
+    }
+    assert_resumes_exactly(&sandbox, "a");
+}
+
+#[test]
+fn killed_before_any_save_it_resumes_from_the_start() {
+    let sandbox = Sandbox::new("killed-early");
+    let training = Training::start(
+        &mut sandbox.command(&format!("{RUN} --steps 1e12 --set checkpoint_seconds=1e9 --out a")),
+    );
+    while sandbox.bytes("a/metrics.jsonl").is_empty() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    sandbox.assert_refused("resume a", 2, "another process is training");
+    sandbox.assert_refused("train --out a", 2, "already holds a run");
+    drop(training);
+    assert_eq!(checkpoint_steps(&sandbox, "a"), 0);
+
+    // The least that a kill can leave of a run.
+    std::fs::create_dir(sandbox.0.join("b")).unwrap();
+    sandbox.write("b/checkpoint.bin", sandbox.bytes("a/checkpoint.bin"));
+    assert_resumes_exactly(&sandbox, "a");
+    assert_resumes_exactly(&sandbox, "b");
+}
+
+#[test]
+fn after_a_failed_write_the_last_checkpoint_resumes() {
+    let sandbox = Sandbox::new("full");
+    sandbox.json(&format!("{RUN} --steps 2k --out start"));
+    // No file may pass this many blocks of 512 bytes: too few for a checkpoint, or for a long log.
+    for (blocks, interval, file) in [(100, 0.0, "checkpoint.bin"), (400, 0.05, "metrics.jsonl")] {
+        let run = format!("{blocks}");
+        sandbox.copy_run("start", &run);
+        let script = format!(
+            "trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" resume {run} --steps 1e12 --set checkpoint_seconds={interval}"
+        );
+        let finished = finish(
+            Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_trpo")]).current_dir(&sandbox.0),
+        );
+        assert!(
+            finished.status == 1 && finished.stderr.contains(&format!("{file}: File too large")),
+            "{}",
+            finished.stderr
+        );
+        assert_resumes_exactly(&sandbox, &run);
+    }
+}
+
+#[test]
+fn ctrl_c_saves_and_prints_the_command_that_resumes() {
+    let sandbox = Sandbox::new("ctrl-c");
+    let name = "it's $a run";
+    let mut command = sandbox.command(&format!("{RUN} --steps 1e12 --set checkpoint_seconds=1e9 --out"));
+    let mut training = Training::start(command.arg(name));
+    training.press_ctrl_c();
+    let advice = training.message_with("To go on: ");
+    assert_eq!(training.child.wait().unwrap().code(), Some(130));
+    let steps = checkpoint_steps(&sandbox, name);
+    assert!(
+        sandbox.metrics(name).last().unwrap()["steps"] == steps
+            && sandbox.files(name).contains_key("report.html")
+    );
+
+    let pasted = format!("{} --steps {}", advice.split_once("To go on: ").unwrap().1, steps + 1000);
+    assert_eq!(finish(Command::new("sh").args(["-c", &pasted]).current_dir(&sandbox.0)).status, 0);
+    sandbox.json(&format!("{RUN} --steps {} --out whole", steps + 1000));
+    sandbox.assert_same_run("whole", name);
+}
+
+#[test]
+fn a_second_ctrl_c_exits_in_the_middle_of_an_iteration() {
+    let sandbox = Sandbox::new("ctrl-c-twice");
+    let mut training =
+        Training::start(&mut sandbox.command(&format!("{RUN} --set critic.epochs=1e12 --out a")));
+    training.press_ctrl_c();
+    training.message_with("Ctrl-C again");
+    training.press_ctrl_c();
+    assert_eq!(training.child.wait().unwrap().code(), Some(130));
+    assert_eq!(checkpoint_steps(&sandbox, "a"), 0);
+}
