@@ -4,7 +4,8 @@ use trpo_report::Report;
 
 use crate::{Error, whole_file};
 
-/// Draws these run folders as one HTML page, and returns what looks wrong in them.
+/// Draws these run folders as one HTML page, and returns what looks wrong in them. If `page`
+/// ends in `.svg`, it gets the learning curve alone.
 pub fn write_report(
     folders: &[impl AsRef<Path> + Sync],
     page: impl AsRef<Path>,
@@ -13,6 +14,11 @@ pub fn write_report(
         trpo_report::Error::File { path, cause } => Error::File { path, cause: cause.into() },
         no_run => Error::Usage(no_run.to_string()),
     })?;
-    whole_file::write_result(page.as_ref(), "html", report.html().as_bytes())?;
+    let page = page.as_ref();
+    let (extension, text) = match whole_file::has_extension(page, "svg") {
+        true => ("svg", report.return_svg()),
+        false => ("html", report.html()),
+    };
+    whole_file::write_result(page, extension, text.as_bytes())?;
     Ok(report.findings())
 }

@@ -19,9 +19,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 /// Writes to a path that a user chose, making its folder if need be. A slip such as
 /// `--onnx run/policy.safetensors` must lose nothing, so only a file of the same kind is replaced.
 pub(crate) fn write_result(path: &Path, extension: &str, bytes: &[u8]) -> Result<(), Error> {
-    let same_kind =
-        path.is_file() && path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
-    if path.exists() && !same_kind {
+    if path.exists() && !(path.is_file() && has_extension(path, extension)) {
         let path = path.display();
         return Err(Error::Usage(format!(
             "{path} exists and is no .{extension} file, so it is not replaced"
@@ -29,6 +27,10 @@ pub(crate) fn write_result(path: &Path, extension: &str, bytes: &[u8]) -> Result
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::in_file(path))?;
     write(path, bytes)
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// Removes the part of a new file that a killed process left beside it.

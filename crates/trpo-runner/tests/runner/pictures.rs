@@ -52,6 +52,8 @@ fn reports_group_seeds_and_keep_names_as_text() {
         assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && page.contains("<svg"));
     }
     assert!(sandbox.text("report.html").contains("0.03"));
+    assert_eq!(sandbox.run("report runs --out curve.svg").status, 0);
+    assert!(sandbox.text("curve.svg").starts_with("<svg"));
 }
 
 #[test]

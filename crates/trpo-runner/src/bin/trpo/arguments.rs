@@ -175,7 +175,7 @@ pub struct Report {
     /// Run folders, or folders of them
     #[arg(value_name = "DIR", required = true, value_hint = ValueHint::DirPath)]
     pub folders: Vec<PathBuf>,
-    /// The page to write [default: report.html, in DIR if there is only one]
+    /// The page to write, or an .svg for the learning curve alone [default: report.html, in DIR if there is only one]
     #[arg(long, value_name = "FILE.html")]
     pub out: Option<PathBuf>,
 }
