@@ -26,6 +26,7 @@ mod environment;
 mod error;
 mod factory;
 mod scene;
+mod slices;
 mod space;
 mod spec;
 mod task;

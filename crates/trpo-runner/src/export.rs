@@ -52,9 +52,9 @@ impl TrainedPolicy {
     }
 }
 
-fn normalize(rows: Tensor<2>, Normalizer { means, scales, .. }: &Normalizer) -> Tensor<2> {
+fn normalize(rows: Tensor<2>, Normalizer { means, scales, clip, .. }: &Normalizer) -> Tensor<2> {
     let [means, scales] = [means, scales].map(|values| in_each_row(values, &rows));
-    ((rows - means) * scales).clamp(-Normalizer::CLIP, Normalizer::CLIP)
+    ((rows - means) * scales).clamp(-clip, *clip)
 }
 
 fn fit(samples: Tensor<2>, ActionBounds { centre, scale, low, high }: &ActionBounds) -> Tensor<2> {

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most deviations that a normalised observation may lie from the mean.
+const CLIP: f32 = 10.0;
+
 /// The count, means and variances of all rows seen so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Moments {
@@ -16,7 +19,7 @@ impl Moments {
     }
 
     /// Moments that give this normaliser, to go on from.
-    pub(crate) fn behind(Normalizer { means, scales, count }: &Normalizer) -> Self {
+    pub(crate) fn behind(Normalizer { means, scales, count, .. }: &Normalizer) -> Self {
         let variances = scales.iter().map(|&scale| f64::from(scale).powi(-2)).collect();
         Self { count: *count as f64, means: means.iter().map(|&mean| mean.into()).collect(), variances }
     }
@@ -61,7 +64,7 @@ impl Moments {
         };
         let means = self.means.iter().map(|&mean| mean as f32).collect();
         let scales = self.means.iter().zip(&self.variances).map(scale).collect();
-        Normalizer { means, scales, count: self.count as u64 }
+        Normalizer { means, scales, count: self.count as u64, clip: CLIP }
     }
 
     /// What scales rewards so that returns like those seen vary by one, and are at most about ten.
@@ -78,15 +81,14 @@ pub(crate) struct Normalizer {
     pub(crate) scales: Vec<f32>,
     /// How many observations it stands on.
     pub(crate) count: u64,
+    pub(crate) clip: f32,
 }
 
 impl Normalizer {
-    pub(crate) const CLIP: f32 = 10.0;
-
     pub(crate) fn apply(&self, rows: &mut [f32]) {
         for row in rows.chunks_mut(self.means.len()) {
             for ((x, mean), scale) in row.iter_mut().zip(&self.means).zip(&self.scales) {
-                *x = ((*x - mean) * scale).clamp(-Self::CLIP, Self::CLIP);
+                *x = ((*x - mean) * scale).clamp(-self.clip, self.clip);
             }
         }
     }

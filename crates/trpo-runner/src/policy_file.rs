@@ -27,15 +27,21 @@ const SCALES: &str = "normalizer/scale";
 const CONSTANT: &str = "constant/";
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Header {
     format_version: u64,
     env: EnvSettings,
     spec: Spec,
     architecture: Architecture,
     distribution: Family,
-    /// How many observations the normaliser stands on, if there is one.
-    normalizer_count: Option<u64>,
+    normalizer: Option<NormalizerHeader>,
     graph: Outline,
+}
+
+#[derive(Serialize, Deserialize)]
+struct NormalizerHeader {
+    count: u64,
+    clip: f32,
 }
 
 impl TrainedPolicy {
@@ -54,9 +60,7 @@ impl TrainedPolicy {
             _ if !path.is_dir() => path.to_owned(),
             file if file.exists() => file,
             _ => {
-                return refuse(&format!(
-                    "it holds no {POLICY}: it is no run, or one that was stopped before its first save"
-                ));
+                return refuse(&format!("it holds no {POLICY}, so it is no run's own folder"));
             }
         };
         Self::decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
@@ -70,7 +74,10 @@ impl TrainedPolicy {
             spec: self.spec.clone(),
             architecture: self.architecture.clone(),
             distribution: self.family,
-            normalizer_count: self.normalizer.as_ref().map(|normalizer| normalizer.count),
+            normalizer: self
+                .normalizer
+                .as_deref()
+                .map(|&Normalizer { count, clip, .. }| NormalizerHeader { count, clip }),
             graph,
         };
         let view = |shape: &[usize], values| {
@@ -97,7 +104,7 @@ impl TrainedPolicy {
     fn decode(bytes: &[u8]) -> Result<Self, Fault> {
         let file = SafeTensors::deserialize(bytes)
             .map_err(|cause| format!("it is not a whole safetensors file ({cause})"))?;
-        let Header { env, spec, architecture, distribution: family, normalizer_count, graph, .. } =
+        let Header { env, spec, architecture, distribution: family, normalizer, graph, .. } =
             read_header(bytes)?;
         spec.validate()?;
         let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());
@@ -126,11 +133,15 @@ impl TrainedPolicy {
             theta.extend(tensor(&parameter.name, &parameter.shape)?);
         }
         theta.resize(network.parameter_count(), 0.0);
-        let normalizer = match normalizer_count {
-            Some(count) => Some(Arc::new(Normalizer {
+        let normalizer = match normalizer {
+            Some(NormalizerHeader { clip: ..=0.0, .. }) => {
+                return Err("its normaliser's clip must be above 0".into());
+            }
+            Some(NormalizerHeader { count, clip }) => Some(Arc::new(Normalizer {
                 means: tensor(MEANS, &[inputs])?,
                 scales: tensor(SCALES, &[inputs])?,
                 count,
+                clip,
             })),
             None => None,
         };

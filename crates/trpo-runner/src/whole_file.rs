@@ -16,14 +16,11 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     write().map_err(Error::in_file(path))
 }
 
-/// Writes to a path that a user chose, making its folder if need be. A slip such as
-/// `--onnx run/policy.safetensors` must lose nothing, so only a file of the same kind is replaced.
+/// Writes to a path that a user chose, making its folder if need be. It must have this extension, so
+/// that a slip such as `--onnx run/policy.safetensors` loses nothing.
 pub(crate) fn write_result(path: &Path, extension: &str, bytes: &[u8]) -> Result<(), Error> {
-    if path.exists() && !(path.is_file() && has_extension(path, extension)) {
-        let path = path.display();
-        return Err(Error::Usage(format!(
-            "{path} exists and is no .{extension} file, so it is not replaced"
-        )));
+    if !has_extension(path, extension) {
+        return Err(Error::Usage(format!("{}: the name must end in .{extension}", path.display())));
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::in_file(path))?;
     write(path, bytes)
@@ -31,17 +28,4 @@ pub(crate) fn write_result(path: &Path, extension: &str, bytes: &[u8]) -> Result
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// Removes the part of a new file that a killed process left beside it.
-pub(crate) fn remove_leftovers(folder: &Path, names: &[&str]) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        // The library names them `.NAME.XXXXXX`.
-        let name = entry.file_name();
-        let parts = name.to_str().and_then(|name| name.strip_prefix('.')?.rsplit_once('.'));
-        if parts.is_some_and(|(name, random)| names.contains(&name) && random.len() == 6) {
-            // They do no harm if they stay.
-            let _ = std::fs::remove_file(entry.path());
-        }
-    }
 }

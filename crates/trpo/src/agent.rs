@@ -58,7 +58,8 @@ pub struct Agent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentState {
     critic: CriticState,
-    streams: [Xoshiro256PlusPlus; 2],
+    policy_stream: Xoshiro256PlusPlus,
+    critic_stream: Xoshiro256PlusPlus,
 }
 
 impl Agent {
@@ -70,13 +71,14 @@ impl Agent {
 
     /// What [`restore`](Self::restore) needs to carry on exactly from here.
     pub fn state(&self) -> Result<AgentState, Error> {
-        Ok(AgentState { critic: self.critic.state()?, streams: self.streams.clone() })
+        let [policy_stream, critic_stream] = self.streams.clone();
+        Ok(AgentState { critic: self.critic.state()?, policy_stream, critic_stream })
     }
 
     /// Returns to the state of an agent with the same networks.
     pub fn restore(&mut self, state: AgentState) -> Result<(), Error> {
         self.critic.restore(state.critic)?;
-        self.streams = state.streams;
+        self.streams = [state.policy_stream, state.critic_stream];
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use rand::RngExt;
 
 use super::pictures;
-use super::slices::{read_choice, read_state, write_observation};
+use crate::slices::{read_choice, read_state, write_observation};
 use crate::{Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 pub const TASK: Task = Task {

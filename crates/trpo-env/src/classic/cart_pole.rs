@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 
 use super::pictures;
-use super::slices::{read_choice, read_state, write_observation};
 use crate::argument::{Parameter, flag};
+use crate::slices::{read_choice, read_state, write_observation};
 use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 /// Pays −1 for the fall and nothing else, in place of 1 for every step.

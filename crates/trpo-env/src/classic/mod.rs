@@ -9,7 +9,6 @@ mod mountain_car;
 mod mountain_car_continuous;
 mod pendulum;
 mod pictures;
-mod slices;
 
 use crate::Task;
 

@@ -4,8 +4,8 @@
 use rand::RngExt;
 
 use super::pictures;
-use super::slices::{read_choice, read_state, write_observation};
 use crate::argument::{Parameter, number};
+use crate::slices::{read_choice, read_state, write_observation};
 use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 /// The least velocity at which reaching the goal counts.

@@ -7,8 +7,8 @@ use super::mountain_car::{
     GOAL_VELOCITY, GRAVITY, LEFT_WALL, MAX_SPEED, RIGHT_EDGE, observation_space, starting_state,
 };
 use super::pictures;
-use super::slices::{read_control, read_state, write_observation};
 use crate::argument::number;
+use crate::slices::{read_control, read_state, write_observation};
 use crate::{Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 pub const TASK: Task = Task {

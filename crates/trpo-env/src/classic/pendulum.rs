@@ -5,8 +5,8 @@ use std::f64::consts::{PI, TAU};
 use rand::RngExt;
 
 use super::pictures;
-use super::slices::{read_control, read_state, write_observation};
 use crate::argument::{Parameter, number};
+use crate::slices::{read_control, read_state, write_observation};
 use crate::{Argument, Environment, Error, Factory, Outcome, Scene, Space, Spec, Stream, Task};
 
 const GRAVITY: Parameter = ("g", Argument::Number(10.0));

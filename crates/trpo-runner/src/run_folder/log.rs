@@ -28,7 +28,7 @@ impl Log {
         mut visit: impl FnMut(&[u8]) -> Result<(), Fault>,
     ) -> Result<u64, Error> {
         let (mut reader, mut line, mut end) = (BufReader::new(&self.file), Vec::new(), 0);
-        reader.rewind().map_err(Error::in_file(&self.path))?;
+
         for number in 1..=count {
             line.clear();
             end += reader.read_until(b'\n', &mut line).map_err(Error::in_file(&self.path))? as u64;

@@ -26,31 +26,32 @@ pub(super) struct Logs {
 impl Logs {
     /// Opens the logs at this point of the run, and drops whatever they hold beyond it.
     pub(super) fn open(folder: &Path, summary: &Summary) -> Result<Self, Error> {
+        let begun = summary.iterations > 0;
+        if let Some(name) = [METRICS, EPISODES].into_iter().find(|name| begun && !folder.join(name).exists())
+        {
+            let advice = "it is missing; without it, start a new run from this one's policy with `--from`";
+            return Err(Error::in_file(&folder.join(name))(advice));
+        }
         let (mut metrics, mut episodes) =
             (Log::open(folder.join(METRICS))?, Log::open(folder.join(EPISODES))?);
-        let begun = summary.iterations > 0;
         let episodes_end = episodes.scan(summary.episodes + u64::from(begun), |_| Ok(()))?;
         let mut iterations = 0;
         let metrics_end = metrics.scan(summary.iterations, |line| {
             iterations += 1;
-            match parse(line)?["iteration"] == iterations {
+            match serde_json::from_str::<Value>(&encoding_rs::UTF_8.decode(line).0)?["iteration"]
+                == iterations
+            {
                 true => Ok(()),
                 false => Err(format!("it should be iteration {iterations}").into()),
             }
         })?;
 
-        // The events follow from the metrics, so they are written anew.
-        let mut events = Events::create(folder, summary.seconds)?;
-        metrics.scan(iterations, |line| {
-            events.append(&parse(line)?);
-            Ok(events.log.flush()?)
-        })?;
-        events.remove_earlier_files();
         metrics.cut(metrics_end)?;
         episodes.cut(episodes_end)?;
         if !begun {
             episodes.pending.extend(b"step,return,length\n");
         }
+        let events = Events::create(folder, summary)?;
         let mut logs = Self { metrics, episodes, events, iterations, last_flush: Instant::now() };
         logs.flush()?;
         Ok(logs)
@@ -67,7 +68,7 @@ impl Logs {
     pub(super) fn sync(&mut self, summary: &Summary) -> Result<(), Error> {
         self.check_is_at(summary.iterations)?;
         self.flush()?;
-        self.metrics.sync().and_then(|()| self.episodes.sync())
+        [&self.metrics, &self.episodes, &self.events.log].into_iter().try_for_each(Log::sync)
     }
 
     fn encode(&mut self, metrics: &Metrics) -> Result<(), Fault> {
@@ -92,8 +93,4 @@ impl Logs {
             false => Err(Error::Usage("a run folder must observe every iteration of its own run".into())),
         }
     }
-}
-
-fn parse(line: &[u8]) -> Result<Value, Fault> {
-    Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(line).0)?)
 }

@@ -108,9 +108,13 @@ impl RunFolder {
 
     /// Brings the folder in line with its checkpoint, which is of this trainer.
     fn open(path: &Path, lock: Lock, trainer: &Trainer) -> Result<Self, Error> {
+        let write_config = || whole_file::write(&path.join(CONFIG), trainer.settings().to_toml()?.as_bytes());
+        // Reports expect settings wherever there are metrics. Old ones stay until the logs prove whole.
+        let is_new = !path.join(CONFIG).exists();
+        is_new.then(write_config).transpose()?;
         let logs = Some(Logs::open(path, trainer.summary())?);
-        whole_file::remove_leftovers(path, &FILES);
-        whole_file::write(&path.join(CONFIG), trainer.settings().to_toml()?.as_bytes())?;
+        (!is_new).then(write_config).transpose()?;
+        save_policies(path, trainer)?;
         Ok(Self { path: path.to_owned(), logs, last_save: Instant::now(), findings: Vec::new(), _lock: lock })
     }
 
@@ -126,12 +130,16 @@ impl RunFolder {
         self.with_logs(|logs| logs.sync(trainer.summary()))?;
         if let Some(state) = trainer.state()? {
             checkpoint::write(&self.path.join(CHECKPOINT), &state)?;
+            save_policies(&self.path, trainer)?;
         }
-        trainer.policy()?.save(self.path.join(POLICY))?;
-        trainer.best_policy().map_or(Ok(()), |best| best.save(self.path.join(BEST)))?;
         self.last_save = Instant::now();
         Ok(())
     }
+}
+
+fn save_policies(folder: &Path, trainer: &Trainer) -> Result<(), Error> {
+    trainer.policy()?.save(folder.join(POLICY))?;
+    trainer.best_policy().map_or(Ok(()), |(best, _)| best.save(folder.join(BEST)))
 }
 
 impl Observer for RunFolder {

@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use trpo_env::Factory;
 
 use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
-use crate::settings::Sources;
+use crate::settings::{EvalSettings, Sources};
 use crate::trainer::TrainerState;
 use crate::{Error, Settings, Summary, Trainer};
 
 /// The settings that a run may change on its way. The others made its past what it is.
-const ADJUSTABLE: [&str; 5] = ["steps", "device", "threads", "checkpoint_seconds", "eval.target_return"];
+const ADJUSTABLE: [&str; 6] =
+    ["steps", "device", "threads", "checkpoint_seconds", "eval.every", "eval.target_return"];
 
 /// A run folder that has been locked and read, and not yet changed.
 pub struct StoredRun {
     /// The settings to go on with, at first those of its `config.toml`. Only `steps`, `device`,
-    /// `threads`, `checkpoint_seconds` and `eval.target_return` may change.
+    /// `threads`, `checkpoint_seconds`, `eval.every` and `eval.target_return` may change.
     pub settings: Settings,
     path: PathBuf,
     state: TrainerState,
@@ -40,7 +41,12 @@ impl StoredRun {
         if path.join(CONFIG).exists() {
             let mut config = Sources::default();
             config.file(&path.join(CONFIG))?;
-            settings.eval.target_return = None;
+            // The last key that every one of them has.
+            if !config.has("eval.episodes") {
+                return Err(Error::in_file(&path.join(CONFIG))(
+                    "it is cut short; delete it, and resuming writes it anew",
+                ));
+            }
             settings = config.resolve_over(&settings)?;
         }
         Ok(Self { settings, path: path.to_owned(), state, lock })
@@ -59,7 +65,7 @@ impl StoredRun {
 
     /// The trainer as it was, with its networks from the checkpoint, and the folder to observe it.
     pub fn resume(self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
-        let Self { settings, path, mut state, lock } = self;
+        let Self { mut settings, path, mut state, lock } = self;
         let changes = state.settings.changes_to(&settings)?;
         if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
             return Err(Error::Usage(format!(
@@ -75,6 +81,11 @@ impl StoredRun {
                 path.display(),
                 settings.steps
             )));
+        }
+        let (old, new) = (&state.settings.eval, &mut settings.eval);
+        if old.target_return.is_none() && new.target_return.is_some() && new.every == old.every {
+            // A new target is checked as often as if the run had begun with it.
+            new.every = new.every.filter(|&every| every <= EvalSettings::EVERY_WITH_TARGET);
         }
         state.settings = settings;
         let trainer = Trainer::from_state(environment, state)?;

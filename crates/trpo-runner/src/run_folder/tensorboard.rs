@@ -9,9 +9,6 @@ use serde_json::Value;
 use super::log::Log;
 use crate::Error;
 
-const PREFIX: &str = "events.out.tfevents.";
-const SUFFIX: &str = ".trpo";
-
 pub(super) struct Events {
     pub(super) log: Log,
     /// When the run would have begun had it never paused, in seconds since 1970.
@@ -19,14 +16,16 @@ pub(super) struct Events {
 }
 
 impl Events {
-    /// Starts a file for a run that has trained for `seconds`. A TensorBoard that is watching moves
-    /// on to the file whose name sorts last, and forgets the steps that this one repeats.
-    pub(super) fn create(folder: &Path, seconds: f64) -> Result<Self, Error> {
+    /// Starts a file for what follows this point of the run. TensorBoard reads files in the order of
+    /// their names, and at a session's start forgets what earlier ones hold from that step on.
+    pub(super) fn create(folder: &Path, run: &crate::Summary) -> Result<Self, Error> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let name = format!("{PREFIX}{:010}.{:06}{SUFFIX}", now.as_secs(), now.subsec_micros());
-        let mut events = Self { log: Log::open(folder.join(name))?, start: now.as_secs_f64() - seconds };
-        let file_version = Some("brain.Event:2".into());
-        events.push(&Event { wall_time: events.start, file_version, ..Event::default() });
+        let name = format!("events.out.tfevents.{:010}.{:06}.trpo", now.as_secs(), now.subsec_micros());
+        let wall_time = now.as_secs_f64();
+        let mut events = Self { log: Log::open(folder.join(name))?, start: wall_time - run.seconds };
+        events.push(&Event { wall_time, file_version: Some("brain.Event:2".into()), ..Event::default() });
+        let (step, session_log) = (run.steps as i64 + 1, Some(SessionLog { status: START }));
+        events.push(&Event { wall_time, step, session_log, ..Event::default() });
         Ok(events)
     }
 
@@ -44,24 +43,9 @@ impl Events {
         self.push(&Event {
             wall_time: self.start + line["seconds"].as_f64().unwrap_or_default(),
             step: line["steps"].as_i64().unwrap_or_default(),
-            file_version: None,
             summary: Some(Summary { values: scalars.collect() }),
+            ..Event::default()
         });
-    }
-
-    pub(super) fn remove_earlier_files(&self) {
-        for entry in
-            self.log.path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten()
-        {
-            let ours = entry
-                .file_name()
-                .to_str()
-                .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX));
-            if ours && entry.path() != self.log.path {
-                // Windows keeps a file that TensorBoard has open, which then still prefers the later one.
-                let _ = std::fs::remove_file(entry.path());
-            }
-        }
     }
 
     fn push(&mut self, event: &Event) {
@@ -84,6 +68,16 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, optional, tag = "7")]
+    session_log: Option<SessionLog>,
+}
+
+const START: i32 = 1;
+
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
 }
 
 #[derive(Message)]

@@ -25,6 +25,8 @@ impl Default for EvalSettings {
 }
 
 impl EvalSettings {
+    pub(crate) const EVERY_WITH_TARGET: u64 = 10_000;
+
     pub(super) fn validate(&self) -> Result<(), Error> {
         within("eval.every", self.every.unwrap_or(0), 0, TOML_MAX)?;
         within("eval.episodes", self.episodes as u64, 1, MAX_EPISODES as u64)?;
@@ -32,7 +34,7 @@ impl EvalSettings {
             Some(target) if !target.is_finite() => {
                 Err(Error::Usage(format!("`eval.target_return` must be finite, not {target}")))
             }
-            Some(_) if self.every == Some(0) => {
+            Some(_) if !self.is_on() => {
                 Err(Error::Usage("`eval.target_return` needs evaluations, but `eval.every` is 0".into()))
             }
             _ => Ok(()),
@@ -40,8 +42,12 @@ impl EvalSettings {
     }
 
     pub(crate) fn fill_in(&mut self, time_limit: usize) {
-        let most = if self.target_return.is_some() { 10_000 } else { TOML_MAX };
+        let most = if self.target_return.is_some() { Self::EVERY_WITH_TARGET } else { TOML_MAX };
         self.every.get_or_insert((20 * self.episodes as u64).saturating_mul(time_limit as u64).min(most));
+    }
+
+    pub(crate) fn is_on(&self) -> bool {
+        self.every != Some(0)
     }
 
     /// Whether an iteration that takes the run from one step count to the other ends in an evaluation.

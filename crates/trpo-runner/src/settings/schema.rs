@@ -112,6 +112,11 @@ fn argument_key(env: &str, name: &str, default: Argument) -> Key {
 }
 
 impl Key {
+    /// Whether this value takes back an optional setting.
+    pub(super) fn is_unset_by(&self, value: &Value) -> bool {
+        self.default.is_null() && value.as_str() == Some("unset")
+    }
+
     /// The value in the type that this key has, or what is wrong with it.
     pub(super) fn accept(&self, value: &Value) -> Result<Value, String> {
         self.kind.convert(value).ok_or_else(|| {

@@ -80,7 +80,13 @@ impl Sources {
     /// The checked settings of a run on a built-in environment. Under these sources lie the policy
     /// in `policy.from`, if there is one, then the environment's preset, then the defaults.
     pub fn resolve(&self) -> Result<Settings, Error> {
-        let saved = self.last("policy.from").map(|entry| TrainedPolicy::load(entry.text())).transpose()?;
+        let load = |entry: &Entry| {
+            TrainedPolicy::load(entry.text()).map_err(|error| match error {
+                Error::Usage(cause) => entry.refuse(format_args!("`policy.from`: {cause}")),
+                other => other,
+            })
+        };
+        let saved = self.last("policy.from").filter(|entry| entry.text() != "unset").map(load).transpose()?;
         let mut settings = Settings::default();
         let task = match self.last("env.id") {
             Some(entry) => find_task(&entry.text()).map_err(|error| entry.refuse(error))?,
@@ -114,7 +120,8 @@ impl Sources {
         for entry in &self.entries {
             let known = keys.iter().find(|known| known.name == entry.key);
             let known = known.ok_or_else(|| entry.refuse(schema::unknown(&entry.key, &base.env)))?;
-            insert(&mut table, &entry.key, known.accept(&entry.value).map_err(|cause| entry.refuse(cause))?);
+            let value = (!known.is_unset_by(&entry.value)).then(|| known.accept(&entry.value)).transpose();
+            insert(&mut table, &entry.key, value.map_err(|cause| entry.refuse(cause))?);
         }
         let settings: Settings = table.try_into().map_err(usage)?;
         settings.validate().map_err(|error| {
@@ -123,6 +130,10 @@ impl Sources {
             entry.map_or_else(|| usage(&error), |entry| entry.refuse(&error))
         })?;
         Ok(settings)
+    }
+
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.last(key).is_some()
     }
 
     fn push(&mut self, key: &str, value: Value) {

@@ -1,5 +1,7 @@
 /// What other libraries call things, and our names for them.
 const SYNONYMS: &[(&str, &str)] = &[
+    ("env", "env.id"),
+    ("steps", "steps"),
     ("max_kl", "update.kl_limit"),
     ("target_kl", "update.kl_limit"),
     ("delta", "update.kl_limit"),

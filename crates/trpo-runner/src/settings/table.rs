@@ -57,11 +57,13 @@ pub(super) fn flatten(table: Table) -> Table {
     entries.collect()
 }
 
-pub(super) fn insert(table: &mut Table, key: &str, value: Value) {
+/// Sets or removes the value of a dotted key.
+pub(super) fn insert(table: &mut Table, key: &str, value: Option<Value>) {
     match key.split_once('.') {
         Some((section, rest)) if let Some(Value::Table(section)) = table.get_mut(section) => {
             insert(section, rest, value)
         }
-        _ => drop(table.insert(key.to_owned(), value)),
+        _ if let Some(value) = value => drop(table.insert(key.to_owned(), value)),
+        _ => drop(table.remove(key)),
     }
 }

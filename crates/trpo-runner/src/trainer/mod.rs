@@ -1,5 +1,6 @@
 //! The training loop: gather experience, update, evaluate now and then, tell the observers.
 
+mod best;
 mod modules;
 mod start;
 mod state;
@@ -16,7 +17,7 @@ use trpo_env::{Factory, Spec};
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
 use crate::settings::Sampling;
-use crate::{Actor, Choice, Error, Metrics, Observer, Settings, Summary, TrainedPolicy, evaluate};
+use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 pub use modules::Modules;
 pub(crate) use state::TrainerState;
 use statistics::Statistics;
@@ -35,6 +36,9 @@ pub struct Trainer {
     rollout: Rollout,
     statistics: Option<Statistics>,
     best: Option<TrainedPolicy>,
+    /// A finished run's last policy and its score, if no evaluation beat that. It is no part of the
+    /// state, so that a run that is extended is the same as one that never ended.
+    closing_best: Option<(TrainedPolicy, f64)>,
     summary: Summary,
     /// Whether an iteration was begun and has failed, which leaves no state to resume from.
     torn: bool,
@@ -63,10 +67,10 @@ impl Trainer {
                 self.torn = false;
                 let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
                 if replies.into_iter().collect::<Result<Vec<_>, _>>()?.iter().any(ControlFlow::is_break) {
-                    break;
+                    return Ok(());
                 }
             }
-            Ok(())
+            self.score_last_policy()
         });
         for observer in observers {
             result = result.and(observer.finish(self));
@@ -115,9 +119,10 @@ impl Trainer {
         })
     }
 
-    /// The latest policy that has the best evaluation so far, if there has been one.
-    pub fn best_policy(&self) -> Option<&TrainedPolicy> {
-        self.best.as_ref()
+    /// The latest policy that has the best evaluation so far, and its score.
+    pub fn best_policy(&self) -> Option<(&TrainedPolicy, f64)> {
+        let closing = self.closing_best.as_ref().map(|(policy, score)| (policy, *score));
+        closing.or(self.best.as_ref().zip(self.summary.best_evaluation))
     }
 
     /// Runs work on this run's threads.
@@ -126,6 +131,9 @@ impl Trainer {
     }
 
     fn iterate(&mut self, clock: impl Fn() -> f64) -> Result<Metrics, Error> {
+        if self.summary.iterations == 0 && self.settings.policy.from.is_some() && self.settings.eval.is_on() {
+            self.evaluate()?;
+        }
         let started = clock();
         let normalizer_kl = self.renew_normalizer()?;
         let Collected { experience, episodes, .. } = self.collect()?;
@@ -182,19 +190,6 @@ impl Trainer {
             statistics.scale_rewards(&mut collected.experience.rewards, &collected.discounted_rewards);
         }
         Ok(collected)
-    }
-
-    /// Scores the policy on environments and streams of its own, and keeps it if it is the best.
-    fn evaluate(&mut self) -> Result<f64, Error> {
-        // Always the same episodes, so that scores compare; and not those that a final score plays,
-        // which choosing the best would bias.
-        let (policy, seed) = (self.policy()?, self.settings.seed + 1);
-        let episodes = self.settings.eval.episodes;
-        let score = evaluate(&policy, &self.environment, episodes, seed, Choice::MostLikely)?.mean_return;
-        if self.summary.best_evaluation.is_none_or(|best| score >= best) {
-            (self.best, self.summary.best_evaluation) = (Some(policy), Some(score));
-        }
-        Ok(score)
     }
 }
 

@@ -38,7 +38,9 @@ impl Trainer {
         let (spec, engine) = prepare(environment, &mut settings)?;
         let saved =
             settings.policy.from.as_ref().map(|path| TrainedPolicy::load(Path::new(path))).transpose()?;
-        saved.as_ref().map_or(Ok(()), |saved| check_start(saved, environment, &settings))?;
+        if let Some(saved) = &saved {
+            check_start(saved, environment, &settings, modules.policy.is_some())?;
+        }
 
         let mut seeds = Stream::seed_from_u64(settings.seed);
         let [mut policy_rng, mut critic_rng, mut rollout_rng] =
@@ -106,6 +108,7 @@ impl Trainer {
             actor,
             statistics,
             best: None,
+            closing_best: None,
             summary: Summary::default(),
             torn: false,
         })
@@ -125,10 +128,16 @@ pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<
 }
 
 /// Refuses settings that misdescribe a saved policy, or that would change how it acts.
-fn check_start(saved: &TrainedPolicy, environment: &Factory, settings: &Settings) -> Result<(), Error> {
+fn check_start(
+    saved: &TrainedPolicy,
+    environment: &Factory,
+    settings: &Settings,
+    own_module: bool,
+) -> Result<(), Error> {
     saved.check_fits(environment)?;
     let normalizes = saved.normalizer.is_some();
-    if settings.policy.architecture() != saved.architecture {
+    // A module is compared by its graph, since its type may have any name.
+    if !own_module && settings.policy.architecture() != saved.architecture {
         Err(usage(format!("to start from the policy in `policy.from`, {}", saved.architecture.as_advice())))
     } else if settings.rollout.normalize != normalizes {
         Err(usage(format!(

@@ -1,4 +1,6 @@
 //! A run between two iterations, as data. Checkpoints store these fields under these names.
+//!
+//! So a new field, here or in the settings, needs a `serde` default that means the old behaviour.
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
@@ -17,7 +19,8 @@ pub(crate) struct TrainerState {
     pub(crate) summary: Summary,
     policy: policy_file::Embedded,
     best: Option<policy_file::Embedded>,
-    critic: (Outline, Vec<Vec<f32>>),
+    critic_graph: Outline,
+    critic_constants: Vec<Vec<f32>>,
     agent: AgentState,
     statistics: Option<Statistics>,
     environments: Vec<CopyState>,
@@ -45,12 +48,14 @@ impl Trainer {
         if self.torn {
             return Ok(None);
         }
+        let (critic_graph, critic_constants) = self.agent.critic.network().to_parts();
         Ok(Some(TrainerState {
             settings: self.settings.clone(),
             summary: self.summary.clone(),
             policy: policy_file::Embedded(self.policy()?),
             best: self.best.clone().map(policy_file::Embedded),
-            critic: self.agent.critic.network().to_parts(),
+            critic_graph,
+            critic_constants,
             agent: self.agent.state()?,
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
@@ -58,8 +63,7 @@ impl Trainer {
     }
 
     pub(crate) fn from_state(environment: &Factory, state: TrainerState) -> Result<Self, Error> {
-        let TrainerState { mut settings, summary, policy, best, critic, agent, statistics, environments } =
-            state;
+        let TrainerState { mut settings, summary, policy, best, agent, statistics, environments, .. } = state;
         let policy: TrainedPolicy = policy.0;
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
@@ -68,7 +72,7 @@ impl Trainer {
         policy.check_fits(environment)?;
         let (spec, engine) = prepare(environment, &mut settings)?;
 
-        let critic = TracedModule::from_parts(critic.0, critic.1)?;
+        let critic = TracedModule::from_parts(state.critic_graph, state.critic_constants)?;
         let blank = vec![0.0; critic.parameter_count()];
         let mut restored =
             Agent::new(policy.compile(&engine)?, CompiledCritic::from_traced(&engine, critic, blank)?, 0);

@@ -1,18 +1,24 @@
-"""Prints the (step, value) pairs that TensorBoard's own reader finds for each tag in a folder.
+"""Prints the scalars that TensorBoard's own reader finds, watching while a command runs, and afterwards.
 
-Usage: read_events.py FOLDER
+Usage: read_events.py FOLDER COMMAND...
 """
 
 import json
+import subprocess
 import sys
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
-def main(folder: str) -> None:
-    reader = EventAccumulator(folder).Reload()
-    tags = reader.Tags()["scalars"]
-    print(json.dumps({tag: [(event.step, event.value) for event in reader.Scalars(tag)] for tag in tags}))
+def scalars(reader: EventAccumulator) -> dict[str, list[tuple[int, float]]]:
+    tags = reader.Reload().Tags()["scalars"]
+    return {tag: [(event.step, event.value) for event in reader.Scalars(tag)] for tag in tags}
+
+
+def main(folder: str, *command: str) -> None:
+    watching = EventAccumulator(folder).Reload()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    print(json.dumps({"watching": scalars(watching), "afterwards": scalars(EventAccumulator(folder))}))
 
 
 if __name__ == "__main__":

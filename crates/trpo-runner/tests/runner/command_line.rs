@@ -187,7 +187,9 @@ fn every_listed_environment_trains() {
 fn bash_completes_commands_and_options() {
     let sandbox = Sandbox::new("completions");
     sandbox.write("trpo.bash", sandbox.run("completions bash").stdout);
-    for (words, expected) in [("trpo res", "resume"), ("trpo export --on", "--onnx")] {
+    for (words, expected) in
+        [("trpo res", "resume"), ("trpo export --on", "--onnx"), ("trpo train Pen", "Pendulum-v1")]
+    {
         let script = format!(
             "source trpo.bash; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
              _trpo trpo ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"

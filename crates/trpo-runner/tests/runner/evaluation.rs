@@ -40,6 +40,25 @@ fn the_best_policy_is_kept_beside_the_last() {
 }
 
 #[test]
+fn the_first_and_the_last_policy_can_be_the_best() {
+    let sandbox = Sandbox::new("best-ends");
+    let trained = sandbox.json("train pendulum --steps 78k --device cpu --out a");
+    assert!(trained["best_eval_return"].as_f64().unwrap() > evaluations(&sandbox, "a")[0].1);
+    assert!(sandbox.bytes("a/best.safetensors") == sandbox.bytes("a/policy.safetensors"));
+    sandbox.json(
+        "train --from a --steps 1k --set rollout.steps=16 --set update.kl_limit=2 --device cpu --out b",
+    );
+    assert!(sandbox.bytes("b/best.safetensors") == sandbox.bytes("a/policy.safetensors"));
+}
+
+#[test]
+fn a_target_can_be_added_on_the_way() {
+    let sandbox = Sandbox::new("late-target");
+    sandbox.json("train --steps 4k --device cpu --out a");
+    assert_eq!(sandbox.json("resume a --steps 80k --set eval.target_return=50")["steps"], 10_240);
+}
+
+#[test]
 fn a_run_stops_at_its_target_and_stays_stopped() {
     let sandbox = Sandbox::new("target");
     let result =
@@ -49,7 +68,7 @@ fn a_run_stops_at_its_target_and_stays_stopped() {
     assert!(result["stopped_at"] == "target_return" && result["steps"] == steps);
     assert!(last >= -400.0 && !scores.is_empty() && scores.iter().all(|(_, score)| *score < -400.0));
     assert_eq!(sandbox.json("resume a")["steps"], steps);
-    let further = sandbox.json(&format!("resume a --set eval.target_return=1 --steps {}", steps + 1));
+    let further = sandbox.json(&format!("resume a --set eval.target_return=unset --steps {}", steps + 1));
     assert!(further["stopped_at"] == "steps" && further["steps"] == steps + 2048);
 }
 

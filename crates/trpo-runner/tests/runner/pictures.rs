@@ -32,7 +32,11 @@ fn a_result_replaces_only_a_file_of_its_own_kind() {
     for (command, extension) in
         [("play a --gif", "gif"), ("export a --onnx", "onnx"), ("report a --out", "html")]
     {
-        sandbox.assert_refused(&format!("{command} a/policy.safetensors"), 2, "is not replaced");
+        sandbox.assert_refused(
+            &format!("{command} a/policy.safetensors"),
+            2,
+            &format!("must end in .{extension}"),
+        );
         sandbox.write(&format!("old.{extension}"), "old");
         assert_eq!(sandbox.run(&format!("{command} old.{extension}")).status, 0);
         assert!(sandbox.bytes(&format!("old.{extension}")).len() > 1000 && sandbox.files("a") == before);

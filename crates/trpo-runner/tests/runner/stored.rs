@@ -84,6 +84,7 @@ fn a_damaged_run_is_refused_and_left_as_it_is() {
             1,
             "line 2: it should be iteration 2",
         ),
+        ("config.toml", whole["config.toml"][..28].to_vec(), 1, "it is cut short"),
         ("episodes.csv", half("episodes.csv"), 1, "it is cut short"),
         ("config.toml", edited(&whole["config.toml"], "= 1", "= 2"), 2, "line 1: its format_version is 2"),
     ] {

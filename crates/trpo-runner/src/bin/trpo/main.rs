@@ -1,6 +1,7 @@
 //! The `trpo` command. Results go to standard output, and everything else to standard error.
 
 mod arguments;
+mod completions;
 mod inspect;
 mod interrupt;
 mod progress;
@@ -11,7 +12,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command, Train};
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use trpo_env::{Factory, Task};
 use trpo_runner::Error;
 use trpo_runner::settings::EnvSettings;
@@ -39,7 +40,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => inspect::check(&arguments.run),
         Command::Envs => inspect::envs(),
         Command::Settings => Ok(trpo_runner::settings::listing().into()),
-        Command::Completions { shell } => Ok(completions(shell)),
+        Command::Completions { shell } => Ok(completions::script(shell).into()),
     };
     match result {
         Ok(Output { text, status }) => {
@@ -53,12 +54,6 @@ fn main() -> ExitCode {
         Err(error @ Error::Usage(_)) => fail(2, error),
         Err(error) => fail(1, error),
     }
-}
-
-fn completions(shell: clap_complete::Shell) -> Output {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "trpo", &mut script);
-    String::from_utf8_lossy(&script).into_owned().into()
 }
 
 /// The environment of a stored run or policy.

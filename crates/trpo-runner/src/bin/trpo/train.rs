@@ -49,7 +49,7 @@ pub fn resume(arguments: &Resume) -> Result<Output, Error> {
     match trainer.finished() {
         None => say(format_args!("Resuming {env} on {device} at {steps} of {total} steps")),
         Some(Finish::TargetReturn) => {
-            say("The run has reached its target; to go on, `--set` a higher `eval.target_return`.")
+            say("The run has reached its target; to go on, add `--set eval.target_return=unset`.")
         }
         Some(_) => {
             say(format_args!("The run has taken its {total} steps; to go on, give a larger `--steps`."))
@@ -94,7 +94,7 @@ fn run(
             "seconds": seconds,
             "steps_per_second": speed,
             "eval_return": score,
-            "best_eval_return": summary.best_evaluation,
+            "best_eval_return": trainer.best_policy().map(|(_, score)| score),
             "training_return": summary.training_return(),
             "stopped_at": finish,
             "fisher_products": summary.fisher_products,

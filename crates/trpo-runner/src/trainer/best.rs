@@ -1,0 +1,35 @@
+//! Evaluation during training, and the best policy that it has seen.
+
+use super::Trainer;
+use crate::{Choice, Error, TrainedPolicy, evaluate};
+
+impl Trainer {
+    /// Scores the policy, and keeps it if it is the best.
+    pub(super) fn evaluate(&mut self) -> Result<f64, Error> {
+        let (policy, score) = self.scored_policy()?;
+        if self.is_best(score) {
+            (self.best, self.summary.best_evaluation) = (Some(policy), Some(score));
+        }
+        Ok(score)
+    }
+
+    /// The last policy is a candidate too, wherever the run ends between evaluations.
+    pub(super) fn score_last_policy(&mut self) -> Result<(), Error> {
+        if self.settings.eval.is_on() {
+            self.closing_best = Some(self.scored_policy()?).filter(|&(_, score)| self.is_best(score));
+        }
+        Ok(())
+    }
+
+    fn is_best(&self, score: f64) -> bool {
+        self.summary.best_evaluation.is_none_or(|best| score >= best)
+    }
+
+    fn scored_policy(&self) -> Result<(TrainedPolicy, f64), Error> {
+        // Always the same episodes, so that scores compare; and not those that a final score plays,
+        // which choosing the best would bias.
+        let (policy, seed, episodes) = (self.policy()?, self.settings.seed + 1, self.settings.eval.episodes);
+        let score = evaluate(&policy, &self.environment, episodes, seed, Choice::MostLikely)?.mean_return;
+        Ok((policy, score))
+    }
+}
