@@ -10,9 +10,30 @@ pub struct Figure {
     pub title: &'static str,
     pub caption: &'static str,
     curves: &'static [(Quantity, Stroke)],
-    /// A setting to draw as a dashed level.
-    level: Option<&'static str>,
+    /// What to draw dashed, for the curves to be read against.
+    level: Option<Level>,
     spans: &'static [f64],
+}
+
+#[derive(Clone, Copy)]
+enum Level {
+    TargetReturn,
+    KlLimit,
+}
+
+impl Level {
+    fn points(self, group: &Group, steps: f64) -> Vec<(f64, Quartiles)> {
+        let key = match self {
+            Self::TargetReturn => "eval.target_return",
+            Self::KlLimit if group.runs.iter().any(|run| run.kl_limit_moved) => {
+                return band::across(&group.runs, Quantity::KlLimit);
+            }
+            Self::KlLimit => "update.kl_limit",
+        };
+        let value = group.settings().number(key).filter(|_| steps > 0.0);
+        let level = value.map(|value| Quartiles { low: value, median: value, high: value });
+        level.map_or_else(Vec::new, |level| vec![(0.0, level), (steps, level)])
+    }
 }
 
 pub const RETURN: Figure = Figure {
@@ -20,17 +41,17 @@ pub const RETURN: Figure = Figure {
     caption: "The line is the mean return of training episodes, which sample their actions. Dots are \
               evaluations and dashes the target, if the run has them. Higher is better.",
     curves: &[(Quantity::Return, Stroke::Solid), (Quantity::EvalReturn, Stroke::Dots)],
-    level: Some("eval.target_return"),
+    level: Some(Level::TargetReturn),
     spans: &[],
 };
 
 pub const DIAGNOSTICS: [Figure; 5] = [
     Figure {
         title: "KL against δ",
-        caption: "How far each step moved the policy. It should lie just under the limit δ (dashed). A \
-                  rejected step counts as 0.",
+        caption: "How far each step moved the policy. It should lie just under the limit δ (dashed), \
+                  which can fall during a run. A rejected step counts as 0.",
         curves: &[(Quantity::Kl, Stroke::Solid)],
-        level: Some("update.kl_limit"),
+        level: Some(Level::KlLimit),
         spans: &[0.0],
     },
     Figure {
@@ -75,17 +96,12 @@ impl Figure {
                 curves.push(Curve { colour, stroke, points: band::across(&group.runs, quantity) });
             }
         }
-        let level_of = |group: &Group| group.settings().number(self.level?);
-        let shared = groups.windows(2).all(|pair| level_of(&pair[0]) == level_of(&pair[1]));
-        for (group, colour) in groups.iter().zip(COLOURS).take(if shared { 1 } else { groups.len() }) {
-            if let Some(value) = level_of(group).filter(|_| steps > 0.0) {
-                let level = Quartiles { low: value, median: value, high: value };
-                let colour = if shared { "currentColor" } else { colour };
-                curves.push(Curve {
-                    colour,
-                    stroke: Stroke::Dashed,
-                    points: vec![(0.0, level), (steps, level)],
-                });
+        if let Some(level) = self.level {
+            let levels: Vec<_> = groups.iter().map(|group| level.points(group, steps)).collect();
+            let shared = levels.windows(2).all(|pair| pair[0] == pair[1]);
+            let colours: &[_] = if shared { &["currentColor"] } else { &COLOURS };
+            for (points, &colour) in levels.into_iter().zip(colours) {
+                curves.push(Curve { colour, stroke: Stroke::Dashed, points });
             }
         }
         Chart { curves, steps, spans: self.spans }

@@ -8,7 +8,7 @@ use std::fmt;
 use crate::band::Quartiles;
 use crate::group::Group;
 use crate::history::Quantity;
-use crate::progress::Progress;
+use crate::progress::{self, Progress};
 use crate::run::Run;
 use crate::text::{count, number};
 
@@ -65,11 +65,6 @@ fn setting(run: &Run, key: &str) -> String {
     run.settings.get(key).map_or_else(|| format!("`{key}`"), |value| format!("`{key}` (now {value})"))
 }
 
-/// A run that starts from a trained policy may have nothing left to learn.
-fn starts_trained(run: &Run) -> bool {
-    run.settings.get("policy.from").is_some()
-}
-
 fn non_finite(run: &Run) -> Option<String> {
     (run.non_finite > 0).then(|| {
         format!(
@@ -119,7 +114,7 @@ fn entropy_collapsed(run: &Run) -> Option<String> {
     let best = run.history.values(Quantity::EvalReturn).into_iter().fold(progress.best, f64::max);
     let missed_target =
         run.settings.number("eval.target_return").is_some_and(|target| target - best > 0.1 * target.abs());
-    let stuck = progress.fell() || missed_target || !(progress.improved() || starts_trained(run));
+    let stuck = progress.fell() || missed_target || !(progress.improved() || run.starts_trained());
     (run.history.iterations >= 10 && last < floor && stuck).then(|| {
         format!(
             "It went from {} to {} nats, so the policy has stopped exploring, at a return of {}. Try a \
@@ -139,7 +134,7 @@ fn useless_critic(run: &Run) -> Option<String> {
     let shares: Vec<_> = (history.bins.iter().skip(5_usize.div_ceil(history.width())))
         .filter(|bin| {
             bin.mean(Quantity::Return).is_some_and(|value| {
-                progress.is_short_of_best(value) || !(progress.improved() || starts_trained(run))
+                progress.is_short_of_best(value) || !(progress.improved() || run.starts_trained())
             })
         })
         .filter_map(|bin| bin.mean(Quantity::ExplainedVariance))
@@ -164,10 +159,11 @@ fn useless_critic(run: &Run) -> Option<String> {
 
 fn return_fell(run: &Run) -> Option<String> {
     let progress = Progress::of(run)?;
-    (run.return_jumps.count + 1 >= 20 && progress.fell()).then(|| {
+    let sank_from = (run.return_jumps.count + 1 >= 20 && progress.fell()).then_some(progress.best);
+    progress::collapsed_from(run).into_iter().chain(sank_from).reduce(f64::max).map(|best| {
         format!(
             "It reached {} and ended at {}. Try a smaller {} or a larger {}.",
-            number(progress.best),
+            number(best),
             number(progress.end),
             setting(run, "update.kl_limit"),
             setting(run, "rollout.steps"),
@@ -188,7 +184,7 @@ fn no_episode(run: &Run) -> Option<String> {
 fn constant_return(run: &Run) -> Option<String> {
     let value = run.first_return.get()?;
     let constant = run.return_jumps.count + 1 >= 25 && run.return_jumps.get() == Some(0.0);
-    (constant && !starts_trained(run)).then(|| {
+    (constant && !run.starts_trained()).then(|| {
         format!(
             "It was {} throughout, so the policy may never have met the reward. Try more {} or a larger {}.",
             number(value),
@@ -200,7 +196,7 @@ fn constant_return(run: &Run) -> Option<String> {
 
 fn no_progress(run: &Run) -> Option<String> {
     let progress = Progress::of(run)?;
-    if run.return_jumps.count + 1 < 30 || progress.improved() || starts_trained(run) {
+    if run.return_jumps.count + 1 < 30 || progress.improved() || run.starts_trained() {
         return None;
     }
     // The other findings name a cause, which is more use than this symptom.

@@ -15,7 +15,9 @@ pub struct Folder {
 pub fn find(given: &[impl AsRef<Path>]) -> Result<Vec<Folder>, Error> {
     let (mut seen, mut folders) = (HashSet::new(), Vec::new());
     let mut uses = HashMap::<String, usize>::new();
-    for folder in given {
+    // A shell's `runs/*` also names files, such as an earlier report. Files alone are a wrong call.
+    let only_files = given.iter().all(|path| path.as_ref().is_file());
+    for folder in given.iter().filter(|path| only_files || !path.as_ref().is_file()) {
         for path in runs_in(folder.as_ref())? {
             let real = path.canonicalize().map_err(|cause| Error::file(&path, cause))?;
             let name = path.file_name().or(real.file_name()).unwrap_or(path.as_os_str());

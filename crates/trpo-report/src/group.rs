@@ -69,6 +69,7 @@ fn label(group: &Group, keys: &[&str]) -> String {
     match (keys.len(), group.runs.len()) {
         (1..=3, _) => keys.iter().map(setting).collect::<Vec<_>>().join(", "),
         (_, 1) => first.clone(),
+        (0, _) => "All seeds".to_owned(),
         (_, count) => format!("{first} and {} more", count - 1),
     }
 }

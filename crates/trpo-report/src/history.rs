@@ -11,6 +11,7 @@ pub enum Quantity {
     Return,
     EvalReturn,
     Kl,
+    KlLimit,
     Improvement,
     ExpectedImprovement,
     Backtracks,
@@ -46,7 +47,7 @@ impl Mean {
 pub struct Bin {
     /// Environment steps at the bin's end.
     pub steps: u64,
-    means: [Mean; 8],
+    means: [Mean; 9],
 }
 
 impl Bin {
@@ -56,6 +57,7 @@ impl Bin {
             (Quantity::Return, row.training_return),
             (Quantity::EvalReturn, row.eval_return),
             (Quantity::Kl, row.kl),
+            (Quantity::KlLimit, row.kl_limit),
             (Quantity::Improvement, row.improvement),
             (Quantity::ExpectedImprovement, row.expected_improvement),
             (Quantity::Backtracks, row.backtracks.map(f64::from)),

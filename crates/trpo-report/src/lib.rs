@@ -33,6 +33,7 @@ use rayon::prelude::*;
 pub use error::Error;
 use group::Group;
 use run::Run;
+pub use settings::flatten;
 
 /// The version of the run folder's format: `format_version` in [`CONFIG`].
 pub const FORMAT_VERSION: i64 = 1;
@@ -49,7 +50,7 @@ pub struct Report {
 
 impl Report {
     /// Reads runs, finished or not. A folder that is no run stands for the runs directly inside it,
-    /// and a run named twice counts once.
+    /// and a run named twice counts once. Plain files beside runs are skipped.
     ///
     /// # Errors
     ///

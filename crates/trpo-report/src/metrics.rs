@@ -20,6 +20,8 @@ pub struct Row {
     pub accepted: bool,
     pub outcome: Option<Outcome>,
     pub kl: Option<f64>,
+    /// This iteration's δ. Older lines lack it.
+    pub kl_limit: Option<f64>,
     pub improvement: Option<f64>,
     pub expected_improvement: Option<f64>,
     pub backtracks: Option<u32>,
@@ -42,7 +44,7 @@ pub enum Outcome {
 }
 
 /// Hands each row to `take`. A last line that was cut short is left out: its run is going, or was killed.
-pub fn read(path: &Path, mut take: impl FnMut(&Row)) -> Result<(), Error> {
+pub fn read(path: &Path, mut take: impl FnMut(Row)) -> Result<(), Error> {
     let unreadable = |cause| Error::file(path, cause);
     let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(unreadable)?);
     let (mut line, mut cut) = (Vec::new(), None);
@@ -59,7 +61,7 @@ pub fn read(path: &Path, mut take: impl FnMut(&Row)) -> Result<(), Error> {
             return Err(error);
         }
         match parse(json) {
-            Ok(row) => take(&row),
+            Ok(row) => take(row),
             // Stop here, since the writer may have finished the line by the next read.
             Err(_) if !line.ends_with(b"\n") => break,
             // An editor adds a newline to a cut line, so only a line after it proves damage.

@@ -7,7 +7,7 @@ use crate::chart::COLOURS;
 use crate::figures::{DIAGNOSTICS, Figure, RETURN};
 use crate::group::{self, Group, INCIDENTAL};
 use crate::progress::Progress;
-use crate::run::{PHASES, Run};
+use crate::run::{PHASES, Run, Status};
 use crate::text::{count, number};
 use crate::{findings, settings};
 
@@ -64,14 +64,7 @@ fn section(groups: &[Group]) -> Markup {
             h2 { (groups[0].env()) }
             ul.legend {
                 @for (group, colour) in groups.iter().zip(COLOURS) {
-                    @let ends = group.runs.iter().filter_map(final_return).collect();
-                    li {
-                        (swatch(colour)) (group.label) " "
-                        span.note {
-                            "· " (count(group.runs.len(), "run"))
-                            @if let Some(end) = Quartiles::of(ends) { " · final return " (number(end.median)) }
-                        }
-                    }
+                    li { (swatch(colour)) (group.label) " " span.note { (outcome(&group.runs)) } }
                 }
             }
             p.note {
@@ -85,6 +78,32 @@ fn section(groups: &[Group]) -> Markup {
                 @for diagnostic in &DIAGNOSTICS { (figure(diagnostic, groups)) }
                 (time(groups))
             }
+        }
+    }
+}
+
+/// How a group's runs ended, with medians for their returns.
+fn outcome(runs: &[Run]) -> Markup {
+    let median = |of: fn(&Run) -> Option<f64>| {
+        Quartiles::of(runs.iter().filter_map(of).collect()).map(|all| number(all.median))
+    };
+    html! {
+        "· " (count(runs.len(), "run"))
+        @if let Some(end) = median(final_return) { " · final training return " (end) }
+        @if let Some(score) = median(|run| Some(run.last_evaluation?.1)) { " · last evaluation " (score) }
+        @for status in [Status::ReachedTarget, Status::Unfinished] {
+            @let such = runs.iter().filter(|run| run.status() == status).count();
+            @if such > 0 { " · " strong { @if runs.len() > 1 { (such) " " } (describe(status)) } }
+        }
+    }
+}
+
+fn describe(status: Status) -> Markup {
+    html! {
+        @match status {
+            Status::Finished => "finished",
+            Status::ReachedTarget => { "stopped at " code { "eval.target_return" } }
+            Status::Unfinished => "unfinished",
         }
     }
 }
@@ -138,7 +157,7 @@ fn differences(groups: &[Group]) -> Markup {
     let keys = group::differing(groups);
     html! {
         h2 { "Settings that differ" }
-        div.scroll {
+        div.scroll tabindex="0" {
             table #differences {
                 tr { th { "Runs" } @for key in &keys { th { code { (key) } } } }
                 @for (group, colour) in coloured(groups) {
@@ -175,12 +194,13 @@ fn run_table(groups: &[Group]) -> Markup {
     keys.retain(|key| INCIDENTAL.contains(key));
     html! {
         h2 { "Runs" }
-        div.scroll {
+        div.scroll tabindex="0" {
             table #runs {
                 tr {
                     th { "Run" }
                     @for key in &keys { th { code { (key) } } }
-                    @for heading in ["Final return", "Steps", "Iterations", "Rejected", "Seconds"] { th { (heading) } }
+                    @for heading in ["Final training return", "Last evaluation", "Steps", "Status"] { th { (heading) } }
+                    @for heading in ["Iterations", "Rejected", "Seconds"] { th { (heading) } }
                 }
                 @for (group, colour) in coloured(groups) {
                     @for run in &group.runs {
@@ -188,7 +208,19 @@ fn run_table(groups: &[Group]) -> Markup {
                             td { (swatch(colour)) (run.name) }
                             @for key in &keys { td { (run.settings.get(key).unwrap_or(ABSENT)) } }
                             td { (final_return(run).map_or(ABSENT.to_owned(), number)) }
-                            td { (run.steps()) }
+                            td {
+                                @if let Some((steps, score)) = run.last_evaluation {
+                                    (number(score))
+                                    @if steps < run.steps() { span.note { " at step " (steps) } }
+                                } @else { (ABSENT) }
+                            }
+                            td {
+                                (run.steps())
+                                @if run.status() != Status::Finished {
+                                    @if let Some(steps) = run.settings.get("steps") { " of " (steps) }
+                                }
+                            }
+                            td { (describe(run.status())) }
                             td { (run.history.iterations) }
                             td { (run.rejected) }
                             td { (number(run.time().iter().sum())) }
@@ -197,7 +229,10 @@ fn run_table(groups: &[Group]) -> Markup {
                 }
             }
         }
-        p.note { "The final return is the mean training return over the last tenth of a run." }
+        p.note {
+            "The final training return is the mean over the last tenth of a run. Training episodes sample \
+             their actions and lag behind the policy, so an evaluation can score far higher."
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use crate::chart::COLOURS;
 use crate::figures::RETURN;
 use crate::group::{self, Group};
+use crate::run::{Run, Status};
 use crate::text;
 
 const WIDTH: usize = 720;
@@ -30,8 +31,9 @@ pub fn draw(groups: &[Group]) -> Markup {
                 rect x=(MARGIN) y=(y - 6) width="16" height="4" rx="2" fill=(colour) {}
                 text x=(MARGIN + 24) y=(y) { (entry(group, section.len() == 1)) }
             }
+            text x=(MARGIN) y=(legend + section.len() * LINE_HEIGHT) font-size="12" { (key(section)) }
         });
-        height = legend + section.len() * LINE_HEIGHT;
+        height = legend + (section.len() + 1) * LINE_HEIGHT;
     }
     html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(WIDTH) height=(height) viewBox={ "0 0 " (WIDTH) " " (height) }
@@ -40,6 +42,18 @@ pub fn draw(groups: &[Group]) -> Markup {
             @for panel in panels { (panel) }
         }
     }
+}
+
+/// What the marks mean, since the file has no caption.
+fn key(groups: &[Group]) -> String {
+    let any = |has: fn(&Run) -> bool| groups.iter().flat_map(|group| &group.runs).any(has);
+    let parts = [
+        (true, "Line: training return."),
+        (any(|run| run.last_evaluation.is_some()), "Dots: evaluations."),
+        (any(|run| run.settings.number("eval.target_return").is_some()), "Dashes: target."),
+        (any(|run| run.status() == Status::Unfinished), "Includes unfinished runs."),
+    ];
+    parts.into_iter().filter_map(|(shown, part)| shown.then_some(part)).collect::<Vec<_>>().join(" ")
 }
 
 fn entry(group: &Group, alone: bool) -> String {

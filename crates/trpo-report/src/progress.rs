@@ -48,6 +48,29 @@ impl Progress {
     }
 }
 
+/// The level that the return held and then lost for good, if it did.
+///
+/// [`Progress::fell`] misses a sudden fall: a mean over a tenth blurs a short peak, and the fall
+/// itself counts as noise. So this takes the peak from few returns, and asks for a larger loss.
+pub fn collapsed_from(run: &Run) -> Option<f64> {
+    let returns = run.history.values(Quantity::Return);
+    if returns.len() < 6 {
+        return None;
+    }
+    let (opening, jumps) = (run.opening_return?, run.return_jumps.count as f64);
+    let other_jumps = (run.return_jumps.get()? * jumps - run.largest_jump).max(0.0) / (jumps - 1.0);
+    let chance = 4.0 * (other_jumps / 2.0).sqrt();
+    // The least of three in a row, so that one lucky episode is no peak.
+    let held = returns.windows(3).map(|three| three[0].min(three[1]).min(three[2])).reduce(f64::max)?;
+    let peak = match run.starts_trained() {
+        true => held.max(opening),
+        false => Some(held).filter(|held| held - opening > chance)?,
+    };
+    let allowed = 0.5 * peak.abs().max(peak - opening);
+    let last = &returns[returns.len() - returns.len().div_ceil(10).max(3)..];
+    (peak - mean(last) > chance && last.iter().all(|value| peak - value > allowed)).then_some(peak)
+}
+
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }

@@ -9,6 +9,16 @@ use crate::{CONFIG, Error, METRICS};
 /// What time is spent on, in the order of [`Run::time`].
 pub const PHASES: [&str; 4] = ["rollout", "update", "evaluation", "other"];
 
+/// Why a run's metrics end where they do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Finished,
+    /// Its last evaluation reached `eval.target_return`, which stops a run.
+    ReachedTarget,
+    /// It has taken fewer steps than `steps`: it is still going, or was interrupted.
+    Unfinished,
+}
+
 /// A run's settings and history, and the totals that binning would blur.
 #[derive(Debug, Default)]
 pub struct Run {
@@ -19,10 +29,18 @@ pub struct Run {
     pub zero_gradients: usize,
     pub non_finite: usize,
     pub first_entropy: Option<f64>,
+    /// The latest evaluation's steps and return.
+    pub last_evaluation: Option<(u64, f64)>,
+    /// Whether any iteration's δ differed from `update.kl_limit`.
+    pub kl_limit_moved: bool,
+    /// The first return, which measures the policy that the run began with.
+    pub opening_return: Option<f64>,
     /// The first three returns.
     pub first_return: Mean,
     /// Squared differences between successive returns.
     pub return_jumps: Mean,
+    /// The largest of those.
+    pub largest_jump: f64,
     last_return: Option<f64>,
     seconds: f64,
     phase_seconds: [f64; 3],
@@ -32,7 +50,12 @@ impl Run {
     pub fn read(folder: &Folder) -> Result<Self, Error> {
         let settings = Settings::read(&folder.path.join(CONFIG))?;
         let mut run = Run { name: folder.name.clone(), settings, ..Run::default() };
-        metrics::read(&folder.path.join(METRICS), |row| run.push(row))?;
+        let kl_limit = run.settings.number("update.kl_limit");
+        metrics::read(&folder.path.join(METRICS), |mut row| {
+            row.kl_limit = row.kl_limit.or(kl_limit);
+            run.kl_limit_moved |= row.kl_limit != kl_limit;
+            run.push(&row);
+        })?;
         Ok(run)
     }
 
@@ -42,12 +65,16 @@ impl Run {
         self.zero_gradients += usize::from(row.outcome == Some(Outcome::ZeroGradient));
         self.non_finite += usize::from(row.outcome == Some(Outcome::NonFinite));
         self.first_entropy = self.first_entropy.or(row.entropy);
+        self.opening_return = self.opening_return.or(row.training_return);
+        self.last_evaluation = row.eval_return.map(|score| (row.steps, score)).or(self.last_evaluation);
         if let Some(value) = row.training_return {
             if self.first_return.count < 3 {
                 self.first_return.add(value);
             }
             if let Some(last) = self.last_return.replace(value) {
-                self.return_jumps.add((value - last).powi(2));
+                let jump = (value - last).powi(2);
+                self.return_jumps.add(jump);
+                self.largest_jump = self.largest_jump.max(jump);
             }
         }
         self.seconds = row.seconds.unwrap_or(self.seconds);
@@ -59,6 +86,23 @@ impl Run {
 
     pub fn steps(&self) -> u64 {
         self.history.bins.last().map_or(0, |bin| bin.steps)
+    }
+
+    /// Whether it began from a trained policy, and so may have nothing left to learn.
+    pub fn starts_trained(&self) -> bool {
+        self.settings.get("policy.from").is_some()
+    }
+
+    pub fn status(&self) -> Status {
+        match (
+            self.last_evaluation,
+            self.settings.number("eval.target_return"),
+            self.settings.number("steps"),
+        ) {
+            (Some((_, score)), Some(target), _) if score >= target => Status::ReachedTarget,
+            (.., Some(steps)) if (self.steps() as f64) < steps => Status::Unfinished,
+            _ => Status::Finished,
+        }
     }
 
     /// Seconds in each of [`PHASES`].

@@ -12,8 +12,9 @@ pub struct Settings(Vec<(String, String)>);
 
 impl Settings {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?;
-        Self::parse(text.trim_start_matches('\u{feff}')).map_err(|cause| Error::file(path, cause))
+        let bytes = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Self::parse(&text).map_err(|cause| Error::file(path, cause))
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -28,20 +29,11 @@ impl Settings {
             Some(other) => return Err(format!("its format_version is {other}, which is no version")),
             None => return Err("it has no format_version, so it is not the settings of a run".to_owned()),
         }
-        let mut settings = Self::default();
-        settings.flatten("", table);
-        Ok(settings)
-    }
-
-    fn flatten(&mut self, prefix: &str, table: Table) {
-        for (key, value) in table {
-            let key = format!("{prefix}{}", text::printable(&key));
-            match value {
-                Value::Table(inner) => self.flatten(&format!("{key}."), inner),
-                Value::String(value) => self.0.push((key, text::printable(&value))),
-                value => self.0.push((key, text::printable(&value.to_string()))),
-            }
-        }
+        let entries = flatten(table).into_iter().map(|(key, value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+            (text::printable(&key), text::printable(&value))
+        });
+        Ok(Self(entries.collect()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -55,6 +47,17 @@ impl Settings {
     pub fn number(&self, key: &str) -> Option<f64> {
         self.get(key)?.parse().ok().filter(|value: &f64| value.is_finite())
     }
+}
+
+/// The same values in the same order, each under its dotted key, such as `update.kl_limit`.
+pub fn flatten(table: Table) -> Table {
+    let entries = table.into_iter().flat_map(|(name, value)| match value {
+        Value::Table(section) => {
+            flatten(section).into_iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect()
+        }
+        value => vec![(name, value)],
+    });
+    entries.collect()
 }
 
 /// The keys on which `all` do not agree, in order of first appearance. Unset counts as a value.

@@ -19,7 +19,11 @@ const PROBE: &str = "onload = () => {
             && all('path.line', chart).some(line => box(line).width > box(chart).width / 2);
         const spills = text => box(text).left < box(text.closest('figure')).left
             || box(text).right > box(text.closest('figure')).right;
+        const pattern = element => page.defaultView.getComputedStyle(element).backgroundImage.split('(')[0]
+            + page.defaultView.getComputedStyle(element).backgroundImage.includes('deg');
         return {
+            patterns: new Set(all('.bar i').map(pattern)).size,
+            shaded_tables: all('.scroll').filter(table => pattern(table).includes('gradient')).length,
             charts: all('svg.chart').filter(drawn).length,
             spilt_labels: all('svg text').filter(spills).length,
             overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
@@ -60,6 +64,9 @@ fn charts_show_and_names_stay_text_wide_and_narrow() {
     let (body, _) = body.unwrap_or_else(|| panic!("no page: {}", String::from_utf8_lossy(&output.stderr)));
 
     let names = ["%3Cimg%20src%3Dx%20onerror%3Df%3E", "%3Cscript%3E", &long];
-    let expected = json!({ "charts": 6, "spilt_labels": 0, "overflow": 0, "injected": 0, "names": names });
+    let expected = json!({
+        "charts": 6, "spilt_labels": 0, "overflow": 0, "injected": 0, "names": names,
+        "patterns": 4, "shaded_tables": 2,
+    });
     assert_eq!(serde_json::from_str::<Value>(body).unwrap(), json!([expected, expected]));
 }

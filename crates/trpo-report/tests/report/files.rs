@@ -26,7 +26,8 @@ fn a_parent_stands_for_its_runs_and_each_counts_once() {
     scratch.run("run-9", "", &healthy(2));
     fs::create_dir(scratch.0.join("notes")).unwrap();
     let html = Report::read(&[scratch.0.clone(), ten.join("../run-10")]).unwrap().html();
-    assert!(html.contains("<h1>2 runs in 1 group</h1>") && html.contains("run-9 and 1 more"));
+    assert!(html.contains("<h1>2 runs in 1 group</h1>") && html.contains("</i>All seeds <"));
+    assert!(html.find("run-9</td>").unwrap() < html.find("run-10</td>").unwrap());
 }
 
 #[test]
@@ -123,4 +124,32 @@ fn absent_and_extreme_numbers_leave_the_charts_finite() {
         let html = scratch.report().html();
         assert!(!html.contains("NaN") && !html.contains("inf%"), "{pair:?} {iterations}");
     }
+}
+
+#[test]
+fn files_beside_runs_are_skipped_but_missing_folders_are_not() {
+    let scratch = Scratch::new();
+    let (run, file) = (scratch.run("run", "", &healthy(2)), scratch.0.join("report.html"));
+    fs::write(&file, "").unwrap();
+    assert_eq!(Report::read(&[&file, &run]).unwrap().html(), page(&run));
+    assert!(matches!(Report::read(&[run, scratch.0.join("missing")]), Err(Error::NoRun(_))));
+}
+
+#[test]
+fn settings_in_other_encodings_read_the_same() {
+    let scratch = Scratch::new();
+    let run = scratch.run("run", "", "");
+    let expected = page(&run);
+    let utf_16 = "\u{feff}format_version = 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [b"format_version = 1 # caf\xe9".to_vec(), utf_16] {
+        fs::write(run.join(CONFIG), bytes).unwrap();
+        assert_eq!(page(&run), expected);
+    }
+}
+
+#[test]
+fn flattening_dots_the_keys_and_keeps_their_order() {
+    let flat = trpo_report::flatten("z = 1\n[b]\ny = [2]\nc.d = 3\n[a]\nx = 4".parse().unwrap());
+    assert_eq!(Vec::from_iter(flat.keys()), ["z", "b.y", "b.c.d", "a.x"]);
+    assert_eq!(flat["b.c.d"].as_integer(), Some(3));
 }

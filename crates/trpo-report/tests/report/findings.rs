@@ -81,6 +81,29 @@ fn fallen_return() {
 }
 
 #[test]
+fn sudden_collapse() {
+    let of = |settings, returns: &[i32]| {
+        findings(settings, returns.len() as u32, |i| json!({ "return": returns[i as usize] }))
+    };
+    let trained = "policy.from = 'swing'";
+    // A trained pendulum, continued with δ = 2.
+    let wrecked = [
+        -145, -603, -1188, -1390, -1291, -1307, -988, -937, -985, -1233, -1054, -567, -840, -1017, -931,
+        -1145, -1462, -1464, -1446, -1355, -1147, -989, -1012, -1218, -1210,
+    ];
+    assert_says(of(trained, &wrecked), &["fell far", "reached -145", "update.kl_limit"]);
+    assert_says(of(trained, &[-150, -840, -880, -890, -1250, -890, -1130, -1230, -810]), &["reached -150"]);
+    assert_says(of(trained, &[500, 9, 10, 9, 9, 10]), &["reached 500"]);
+    assert_says(of("", &[20, 100, 200, 300, 400, 500, 500, 500, 500, 9, 10, 9]), &["reached 500"]);
+
+    assert_eq!(of(trained, &[-95, -160, -130, -190, -150, -170, -165]), "", "a lucky start");
+    assert_eq!(of(trained, &[500, 500, 500, 500, 500, 500, 100]), "", "one bad iteration");
+    assert_eq!(of(trained, &[500, 20, 20, 200, 400, 500, 500]), "", "recovered");
+    assert_eq!(of("", &[-20, -90, -100, -110, -105, -110]), "", "short episodes end first");
+    assert_eq!(of("", &[0, 0, 0, 90, 0, 0, 0, 0]), "", "one lucky episode");
+}
+
+#[test]
 fn no_episode() {
     assert_says(findings("", 10, |_| json!({ "return": null })), &["No episode", "env.max_episode_steps"]);
     assert_eq!(findings("", 9, |_| json!({ "return": null })), "");

@@ -83,3 +83,50 @@ fn names_and_settings_stay_text() {
     }
     assert!(report.findings()[0].contains("in <script>\u{fffd}."));
 }
+
+#[test]
+fn the_page_gives_evaluations_and_says_how_each_run_ended() {
+    let page = |settings| {
+        let scratch = Scratch::new();
+        scratch.run(
+            "run",
+            settings,
+            &metrics(3, |i| json!({ "eval_return": (i < 2).then_some(250 * (i + 1)) })),
+        );
+        scratch.report().html()
+    };
+    let stopped = page("steps = 900\neval.target_return = 475");
+    let legend = between(&stopped, "<li>", "</li>");
+    assert!(
+        legend.contains("final training return 30 · last evaluation 500 · <strong>stopped at"),
+        "{legend}"
+    );
+    assert!(stopped.contains(" at step 200<") && !stopped.contains("unfinished"));
+    assert!(page("steps = 900\neval.target_return = 501").contains("<td>300 of 900</td><td>unfinished</td>"));
+    assert!(page("steps = 250").contains("<td>300</td><td>finished</td>"));
+}
+
+#[test]
+fn delta_follows_the_metrics_and_falls_back_on_the_setting() {
+    for (last, path) in [(None, "M0,0 1000,0"), (Some(0.005), "M500,0 1000,500")] {
+        let scratch = Scratch::new();
+        let rows = metrics(2, |i| if i == 1 { json!({ "kl_limit": last }) } else { json!({}) });
+        scratch.run("run", "update.kl_limit = 0.01", &rows);
+        let html = scratch.report().html();
+        let dashed = format!("d=\"{path}\" fill=\"none\" stroke=\"currentColor\"");
+        assert!(between(&html, "KL against δ", "</figure>").contains(&dashed), "{path}");
+    }
+}
+
+#[test]
+fn the_svg_of_five_seeds_explains_itself() {
+    let scratch = Scratch::new();
+    for seed in 0..5 {
+        let rows = metrics(3, |_| json!({ "eval_return": 3000 }));
+        scratch.run(&seed.to_string(), &format!("seed = {seed}\nenv.id = 'Hopper-v5'"), &rows);
+    }
+    let svg = scratch.report().return_svg();
+    for part in ["Return on Hopper-v5", "half of 5 seeds", ">Line: training return. Dots: evaluations.<"] {
+        assert!(svg.contains(part), "{part}");
+    }
+}
