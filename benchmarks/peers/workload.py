@@ -16,6 +16,7 @@ def from_command_line() -> argparse.Namespace:
     parser.add_argument("name", choices=workloads)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--iterations", type=int)
+    parser.add_argument("--env")
     given = parser.parse_args()
     overrides = {key: value for key, value in vars(given).items() if value is not None}
     return argparse.Namespace(**(defaults | workloads[given.name] | overrides))

@@ -3,6 +3,7 @@
 mod acting;
 mod fisher;
 mod residual;
+mod rollouts;
 mod storage;
 
 use std::error::Error;
@@ -23,6 +24,8 @@ enum Command {
     Report { scratch: PathBuf },
     /// One action of a loaded 64×64 policy, and Burn's forward pass on flex
     Acting { scratch: PathBuf },
+    /// The rollouts of a run that starts from this one's policy, whose episodes it also writes to a file
+    Rollouts { run: PathBuf, episodes: PathBuf },
 }
 
 fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -31,6 +34,7 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Folder { scratch } => storage::folder(&scratch),
         Command::Report { scratch } => storage::report(&scratch),
         Command::Acting { scratch } => acting::measure(&scratch),
+        Command::Rollouts { run, episodes } => rollouts::measure(&run, &episodes),
     };
     println!("{}", figures?);
     Ok(())

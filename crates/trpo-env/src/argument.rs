@@ -9,12 +9,14 @@ use crate::Error;
 
 /// The value of one keyword argument, as `gymnasium.make` would take it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "an environment's argument must be true, false or a number")]
+#[serde(untagged, expecting = "an environment's argument must be true, false, a number or two")]
 pub enum Argument {
     /// A switch.
     Flag(bool),
     /// A quantity.
     Number(f64),
+    /// A lower and an upper bound, which may be infinite.
+    Range(#[serde(with = "ends")] [f64; 2]),
 }
 
 /// A task's arguments by name.
@@ -25,6 +27,7 @@ impl fmt::Display for Argument {
         match self {
             Self::Flag(flag) => flag.fmt(f),
             Self::Number(number) => number.fmt(f),
+            Self::Range([low, high]) => write!(f, "[{low}, {high}]"),
         }
     }
 }
@@ -43,5 +46,28 @@ pub(crate) fn number(arguments: &Arguments, (name, default): Parameter) -> Resul
     match *arguments.get(name).unwrap_or(&default) {
         Argument::Number(number) if number.is_finite() => Ok(number),
         found => Err(Error::InvalidArgument { name, expected: "a finite number", found }),
+    }
+}
+
+pub(crate) fn range(arguments: &Arguments, (name, default): Parameter) -> Result<[f64; 2], Error> {
+    match *arguments.get(name).unwrap_or(&default) {
+        Argument::Range([low, high]) if low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY => {
+            Ok([low, high])
+        }
+        found => Err(Error::InvalidArgument { name, expected: "a lower and then an upper bound", found }),
+    }
+}
+
+mod ends {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::bound::Bound;
+
+    pub fn serialize<S: Serializer>(ends: &[f64; 2], serializer: S) -> Result<S::Ok, S::Error> {
+        ends.map(Bound).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[f64; 2], D::Error> {
+        Ok(<[Bound; 2]>::deserialize(deserializer)?.map(|bound| bound.0))
     }
 }

@@ -1,7 +1,7 @@
-//! Environments to train on: the traits to implement, and Gymnasium's classic control tasks.
+//! Environments to train on: the traits to implement, and Gymnasium's classic control and MuJoCo tasks.
 //!
 //! Implement [`Environment`] and wrap it in a [`Factory`], or take a factory from one of the
-//! built-in [`TASKS`]. The caller owns the random streams and the buffers, counts steps against
+//! built-in [`Task`]s. The caller owns the random streams and the buffers, counts steps against
 //! the time limit, and decides when to reset.
 //!
 //! ```
@@ -21,10 +21,12 @@
 //! ```
 
 mod argument;
+mod bound;
 mod classic;
 mod environment;
 mod error;
 mod factory;
+mod mujoco;
 mod scene;
 mod slices;
 mod space;
@@ -33,12 +35,11 @@ mod task;
 mod vector;
 
 pub use argument::{Argument, Arguments};
-pub use classic::TASKS;
 pub use environment::{Environment, Outcome, Stream};
 pub use error::Error;
 pub use factory::Factory;
 pub use scene::{Color, Point, Scene, Shape};
 pub use space::Space;
 pub use spec::Spec;
-pub use task::Task;
+pub use task::{CLASSIC_TASKS, MUJOCO_TASKS, Task};
 pub use vector::VectorEnvironment;

@@ -49,30 +49,16 @@ impl fmt::Display for Space {
     }
 }
 
-/// JSON has no infinity, so infinite bounds are stored as the strings `"inf"` and `"-inf"`.
 mod bounds {
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer};
 
-    #[derive(Serialize, Deserialize)]
-    #[serde(untagged, expecting = "a bound must be a number, \"inf\" or \"-inf\"")]
-    enum Bound {
-        // Untagged numbers are read as f64, so writing f64 avoids rounding twice.
-        Finite(f64),
-        Named(String),
-    }
+    use crate::bound::Bound;
 
     pub fn serialize<S: Serializer>(bounds: &[f32], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(bounds.iter().map(|&bound| {
-            if bound.is_finite() { Bound::Finite(bound.into()) } else { Bound::Named(bound.to_string()) }
-        }))
+        serializer.collect_seq(bounds.iter().map(|&bound| Bound(bound.into())))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f32>, D::Error> {
-        let read = |bound| match bound {
-            Bound::Finite(value) => Ok(value as f32),
-            Bound::Named(name) => name.parse().map_err(|_| Error::custom(format!("{name:?} is not a bound"))),
-        };
-        Vec::<Bound>::deserialize(deserializer)?.into_iter().map(read).collect()
+        Ok(Vec::<Bound>::deserialize(deserializer)?.into_iter().map(|bound| bound.0 as f32).collect())
     }
 }

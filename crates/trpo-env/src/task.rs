@@ -1,8 +1,26 @@
 //! Finding and configuring a built-in task by name.
 
-use crate::{Argument, Arguments, Error, Factory, TASKS};
+use crate::classic::{acrobot, cart_pole, mountain_car, mountain_car_continuous, pendulum};
+use crate::mujoco::{pendulums, runners};
+use crate::{Argument, Arguments, Error, Factory};
 
-/// A built-in environment. [`TASKS`] lists them all.
+/// The built-in tasks that need nothing installed.
+pub static CLASSIC_TASKS: &[Task] =
+    &[cart_pole::TASK, acrobot::TASK, mountain_car::TASK, mountain_car_continuous::TASK, pendulum::TASK];
+
+/// The built-in tasks that need `pip install mujoco gymnasium`.
+pub static MUJOCO_TASKS: &[Task] = &[
+    runners::SWIMMER,
+    runners::HOPPER,
+    runners::WALKER,
+    runners::HALF_CHEETAH,
+    runners::ANT,
+    runners::HUMANOID,
+    pendulums::INVERTED_PENDULUM,
+    pendulums::INVERTED_DOUBLE_PENDULUM,
+];
+
+/// A built-in environment.
 #[derive(Debug)]
 pub struct Task {
     /// Its id in Gymnasium, such as `CartPole-v1`.
@@ -15,10 +33,20 @@ pub struct Task {
 }
 
 impl Task {
+    /// Every built-in task.
+    pub fn all() -> impl Iterator<Item = &'static Task> + Clone {
+        CLASSIC_TASKS.iter().chain(MUJOCO_TASKS)
+    }
+
+    /// Its arguments, each at its default.
+    pub fn default_arguments(&self) -> Arguments {
+        self.defaults.iter().map(|&(name, value)| (name.to_owned(), value)).collect()
+    }
+
     /// Looks up an id, ignoring case. A name without a version means the version built in; any
     /// other version is a different task and is not found.
     pub fn find(name: &str) -> Option<&'static Task> {
-        TASKS.iter().find(|task| {
+        Self::all().find(|task| {
             let bare = task.id.rsplit_once('-').map_or(task.id, |(bare, _version)| bare);
             name.eq_ignore_ascii_case(task.id) || name.eq_ignore_ascii_case(bare)
         })
@@ -31,6 +59,8 @@ impl Task {
         if let Some(name) = arguments.keys().find(|name| !known.contains(&name.as_str())) {
             return Err(Error::UnknownArgument { task: self.id, name: name.clone(), known });
         }
-        (self.maker)(self.id, arguments)
+        let mut all = self.default_arguments();
+        all.extend(arguments.clone());
+        (self.maker)(self.id, &all)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_6};
 
-use trpo_env::{Arguments, Color, Error, Point, Scene, Shape, TASKS, Task};
+use trpo_env::{Arguments, CLASSIC_TASKS, Color, Error, Point, Scene, Shape, Task};
 
 fn draw(task: &str, state: &[f64]) -> Scene {
     // The second copy, so that drawing the wrong one shows.
@@ -104,6 +104,6 @@ fn a_floors_marks_stay_put_and_few() {
 
 #[test]
 fn a_missing_copy_cannot_be_drawn() {
-    let copies = TASKS[0].factory(&Arguments::new()).unwrap().make(2).unwrap();
+    let copies = CLASSIC_TASKS[0].factory(&Arguments::new()).unwrap().make(2).unwrap();
     assert!(matches!(copies.draw(2), Err(Error::NoSuchCopy { index: 2, copies: 2 })));
 }

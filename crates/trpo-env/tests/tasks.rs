@@ -1,7 +1,7 @@
 //! Finding, configuring, saving and misusing the built-in tasks.
 
 use rand::SeedableRng;
-use trpo_env::{Argument, Arguments, Error, Outcome, Space, Stream, TASKS, Task, VectorEnvironment};
+use trpo_env::{Argument, Arguments, CLASSIC_TASKS, Error, Outcome, Space, Stream, Task, VectorEnvironment};
 
 /// One copy of a task, just reset, with the buffers that it needs.
 struct Player {
@@ -59,7 +59,7 @@ fn lookup_ignores_case_and_a_missing_version() {
 
 #[test]
 fn a_factory_is_named_after_its_task_and_accepts_the_defaults() {
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let defaults = task.defaults.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
         assert_eq!(task.factory(&defaults).unwrap().name(), task.id);
     }
@@ -88,12 +88,12 @@ fn arguments_are_read_from_plain_values() {
         read("[true, 3, 0.5]").unwrap(),
         [Argument::Flag(true), Argument::Number(3.0), Argument::Number(0.5)]
     );
-    assert!(read(r#"["3"]"#).unwrap_err().to_string().contains("must be true, false or a number"));
+    assert!(read(r#"["3"]"#).unwrap_err().to_string().contains("must be true, false, a number or two"));
 }
 
 #[test]
 fn a_restored_copy_carries_on_bit_for_bit() {
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let (mut first, mut second) = (Player::new(task, 1), Player::new(task, 2));
         assert_ne!(first.observation, second.observation, "{}", task.id);
         first.play(7);
@@ -108,7 +108,7 @@ fn a_restored_copy_carries_on_bit_for_bit() {
 
 #[test]
 fn a_bad_saved_state_is_refused_and_changes_nothing() {
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let mut environment = Player::new(task, 0).environment;
         let state = environment.save(0).unwrap();
         assert!(matches!(environment.restore(0, &state[1..]), Err(Error::WrongLength { .. })));
@@ -119,7 +119,7 @@ fn a_bad_saved_state_is_refused_and_changes_nothing() {
 
 #[test]
 fn a_bad_action_is_refused_and_changes_nothing() {
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let mut player = Player::new(task, 0);
         let state = player.environment.save(0).unwrap();
         let mut actions = vec![f32::NAN, f32::INFINITY, f32::NEG_INFINITY];
@@ -137,7 +137,7 @@ fn a_bad_action_is_refused_and_changes_nothing() {
 
 #[test]
 fn an_observation_buffer_of_the_wrong_length_is_an_error() {
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let mut player = Player::new(task, 0);
         player.observation.pop();
         assert!(matches!(player.step(&[0.0]), Err(Error::WrongLength { what: "observation", .. })));

@@ -114,6 +114,14 @@ pub struct MlpPolicy {
     log_std: Option<Param<Tensor<1>>>,
 }
 
+impl MlpPolicy {
+    /// The same policy with this σ for every action, if its actions are continuous.
+    pub fn with_std(self, std: f64) -> Self {
+        let log_std = self.log_std.map(|log_std| Param::from_tensor(log_std.val().full_like(std.ln())));
+        Self { log_std, ..self }
+    }
+}
+
 impl Policy for MlpPolicy {
     fn forward(&self, observations: Tensor<2>) -> Distribution {
         let output = self.network.forward(observations);

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use trpo::{Family, InstructionSet, TracedModule};
+use trpo::{Family, InstructionSet};
 use trpo_cpu::Evaluator;
 use trpo_env::{Space, Stream};
 
-use crate::Error;
+use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
+use crate::{Error, TrainedPolicy};
 
 /// How an action is chosen from the policy's distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +23,10 @@ pub enum Choice {
 #[derive(Clone)]
 pub struct Actor {
     network: Evaluator,
-    family: Family,
-    observation_size: usize,
+    pub(crate) exploration: Exploration,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
     bounds: Option<Arc<ActionBounds>>,
-    /// What the network last saw, normalised.
+    /// The rows that the network last saw.
     pub(crate) inputs: Vec<f32>,
     parameters: Vec<f32>,
     /// What was last drawn, before it was fitted to the action space. Likelihoods are of this.
@@ -45,20 +45,18 @@ pub(crate) fn family_for(space: &Space) -> Family {
 
 impl Actor {
     /// An actor for about `rows` observations at a time.
-    pub(crate) fn new(
-        network: &TracedModule,
-        theta: &[f32],
-        family: Family,
-        space: &Space,
-        rows: usize,
-    ) -> Result<Self, Error> {
+    pub(crate) fn new(policy: &TrainedPolicy, choice: Choice, rows: usize) -> Result<Self, Error> {
+        let exploration = match choice {
+            Choice::Sample => policy.exploration(),
+            Choice::MostLikely => Exploration { correlation: 0.0, ..policy.exploration() },
+        };
+        let (network, family) = (exploration.policy(&policy.network)?, policy.family);
         Ok(Self {
-            network: Evaluator::compile(network.graph(), theta, rows, InstructionSet::default())?,
-            family,
-            observation_size: network.input_width(),
-            normalizer: None,
-            bounds: ActionBounds::of(space).map(Arc::new),
-            inputs: vec![0.0; rows * network.input_width()],
+            network: Evaluator::compile(network.graph(), &policy.theta, rows, InstructionSet::default())?,
+            exploration,
+            normalizer: policy.normalizer.clone(),
+            bounds: ActionBounds::of(&policy.spec.action).map(Arc::new),
+            inputs: vec![0.0; rows * exploration.row_size()],
             parameters: vec![0.0; rows * family.parameter_size()],
             samples: vec![0.0; rows * family.action_size()],
             actions: vec![0.0; rows * family.action_size()],
@@ -68,38 +66,55 @@ impl Actor {
     /// The most likely action for one raw observation, within the action space. A choice is its index.
     /// It allocates no memory.
     pub fn act(&mut self, observation: &[f32]) -> Result<&[f32], Error> {
-        if observation.len() != self.observation_size || !observation.iter().all(|x| x.is_finite()) {
-            let size = self.observation_size;
+        let size = self.exploration.observation_size;
+        if observation.len() != size || !observation.iter().all(|x| x.is_finite()) {
             return Err(Error::Usage(format!(
                 "the observation must be {size} finite numbers, not {observation:?}"
             )));
         }
-        Ok(self.decide(observation, Choice::MostLikely, &mut []))
+        Ok(self.decide(observation, &mut [], Choice::MostLikely, &mut []))
     }
 
     pub(crate) fn set_parameters(&mut self, theta: &[f32]) {
         self.network.set_shared(theta);
     }
 
-    /// Raw observations as the network would see them.
-    pub(crate) fn normalized(&self, observations: &[f32]) -> Vec<f32> {
-        let mut inputs = observations.to_vec();
-        self.normalizer.iter().for_each(|normalizer| normalizer.apply(&mut inputs));
-        inputs
+    /// The rows that the network would see for raw observations, each with its memory.
+    pub(crate) fn rows(&self, observations: &[f32], memories: &[f32]) -> Vec<f32> {
+        let mut rows = Vec::new();
+        self.write_rows(observations, memories, &mut rows);
+        rows
     }
 
-    /// Chooses an action for each row of observations. Sampling takes one stream for each row.
-    pub(crate) fn decide(&mut self, observations: &[f32], choice: Choice, streams: &mut [Stream]) -> &[f32] {
-        let (family, rows) = (self.family, observations.len() / self.observation_size);
-        observations.clone_into(&mut self.inputs);
-        if let Some(normalizer) = &self.normalizer {
-            normalizer.apply(&mut self.inputs);
+    fn write_rows(&self, observations: &[f32], memories: &[f32], rows: &mut Vec<f32>) {
+        let (size, memory_size) = (self.exploration.observation_size, self.exploration.memory_size());
+        rows.resize(observations.len() + memories.len(), 0.0);
+        for (index, row) in rows.chunks_mut(size + memory_size).enumerate() {
+            let (observation, memory) = row.split_at_mut(size);
+            observation.copy_from_slice(&observations[index * size..][..size]);
+            self.normalizer.iter().for_each(|normalizer| normalizer.apply(observation));
+            memory.copy_from_slice(&memories[index * memory_size..][..memory_size]);
         }
-        self.parameters.resize(rows * family.parameter_size(), 0.0);
-        self.samples.resize(rows * family.action_size(), 0.0);
+    }
+
+    /// Chooses an action for each observation, and renews its memory. Sampling takes a stream for each.
+    pub(crate) fn decide(
+        &mut self,
+        observations: &[f32],
+        memories: &mut [f32],
+        choice: Choice,
+        streams: &mut [Stream],
+    ) -> &[f32] {
+        let Exploration { observation_size, family, .. } = self.exploration;
+        let (rows, mut inputs) = (observations.len() / observation_size, std::mem::take(&mut self.inputs));
+        self.write_rows(observations, memories, &mut inputs);
+        self.inputs = inputs;
+        let (parameter_size, action_size) = (family.parameter_size(), family.action_size());
+        self.parameters.resize(rows * parameter_size, 0.0);
+        self.samples.resize(rows * action_size, 0.0);
         self.network.run(&self.inputs, &mut self.parameters);
 
-        let (parameter_size, action_size) = (family.parameter_size(), family.action_size());
+        let (row_size, memory_size) = (self.exploration.row_size(), self.exploration.memory_size());
         for row in 0..rows {
             let parameters = &self.parameters[row * parameter_size..][..parameter_size];
             let sample = &mut self.samples[row * action_size..][..action_size];
@@ -107,6 +122,8 @@ impl Actor {
                 Choice::Sample => family.sample(parameters, &mut streams[row], sample),
                 Choice::MostLikely => family.mode(parameters, sample),
             }
+            let memory = &mut memories[row * memory_size..][..memory_size];
+            self.exploration.remember(&self.inputs[row * row_size..], sample, memory);
         }
         self.samples.clone_into(&mut self.actions);
         if let Some(bounds) = &self.bounds {

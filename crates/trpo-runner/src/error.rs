@@ -22,6 +22,9 @@ pub enum Error {
         /// What went wrong.
         cause: trpo_env::Error,
     },
+    /// A built-in environment needs something that this machine lacks.
+    #[error(transparent)]
+    Unavailable(trpo_env::Error),
     /// The update failed.
     #[error(transparent)]
     Update(#[from] trpo::Error),

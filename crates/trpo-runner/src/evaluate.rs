@@ -35,13 +35,13 @@ pub fn evaluate(
     }
     policy.check_fits(environment)?;
     let play = |actor: &mut Actor, (index, stream)| {
-        let mut group = Group::new(environment, policy.spec(), index, vec![stream])?;
+        let mut group = Group::new(environment, policy.spec(), actor, index, vec![stream])?;
         while !group.has_ended(0) {
             group.step(actor, choice)?;
         }
         Ok(group.episodes[0].total_reward)
     };
-    let actor = policy.actor()?;
+    let actor = Actor::new(policy, choice, 1)?;
     let returns =
         episode_streams(seed, episodes).into_par_iter().enumerate().map_init(|| actor.clone(), play);
     let returns: Vec<f64> = returns.collect::<Result<_, Error>>()?;

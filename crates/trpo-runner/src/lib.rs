@@ -18,6 +18,7 @@ mod check;
 mod device;
 mod error;
 mod evaluate;
+mod exploration;
 mod export;
 mod memory;
 mod metrics;

@@ -35,8 +35,10 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
         (spec.observation.size() as f64, family_for(&spec.action).parameter_size() as f64);
     let parameters = |network| parameter_count(network, spec);
     let (envs, steps) = (settings.rollout.envs as f64, settings.rollout.steps as f64);
+    // Noise that carries over puts the step before into each row.
+    let widening = if settings.policy.noise_correlation > 0.0 { 2.0 } else { 1.0 };
     // Observations are held raw, normalised and in tiles; each row has a dozen or so other values.
-    let rollout = envs * steps * 4.0 * (4.0 * inputs + 3.0 * outputs + 12.0) + envs * 1024.0;
+    let rollout = envs * steps * 4.0 * (4.0 * inputs * widening + 3.0 * outputs + 12.0) + envs * 1024.0;
     // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
     let policy = parameters(&settings.policy.network) * (settings.update.step.cg_iterations as f64 + 24.0);
     let critic = 24.0 * parameters(&settings.critic.network);
@@ -46,6 +48,7 @@ fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
 
     let [units, critic_units] =
         [&settings.policy.network, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
+    let units = units * widening;
     let kept =
         (4.0 * envs * steps * settings.update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
     let rows_at_once = if settings.device == Some(Device::Cpu) {

@@ -34,6 +34,7 @@ struct Header {
     spec: Spec,
     architecture: Architecture,
     distribution: Family,
+    noise_correlation: f64,
     normalizer: Option<NormalizerHeader>,
     graph: Outline,
 }
@@ -74,6 +75,7 @@ impl TrainedPolicy {
             spec: self.spec.clone(),
             architecture: self.architecture.clone(),
             distribution: self.family,
+            noise_correlation: self.noise_correlation,
             normalizer: self
                 .normalizer
                 .as_deref()
@@ -104,9 +106,20 @@ impl TrainedPolicy {
     fn decode(bytes: &[u8]) -> Result<Self, Fault> {
         let file = SafeTensors::deserialize(bytes)
             .map_err(|cause| format!("it is not a whole safetensors file ({cause})"))?;
-        let Header { env, spec, architecture, distribution: family, normalizer, graph, .. } =
-            read_header(bytes)?;
+        let Header {
+            env,
+            spec,
+            architecture,
+            distribution: family,
+            noise_correlation,
+            normalizer,
+            graph,
+            ..
+        } = read_header(bytes)?;
         spec.validate()?;
+        if !(0.0..1.0).contains(&noise_correlation) {
+            return Err(format!("its noise correlation is {noise_correlation}").into());
+        }
         let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());
         let network = TracedModule::from_parts(graph, constants.map(|tensor| floats(&tensor)).collect())?;
         let inputs = spec.observation.size();
@@ -145,7 +158,7 @@ impl TrainedPolicy {
             })),
             None => None,
         };
-        Ok(Self { env, spec, architecture, family, network, theta, normalizer })
+        Ok(Self { env, spec, architecture, family, noise_correlation, network, theta, normalizer })
     }
 }
 

@@ -3,9 +3,10 @@ use std::sync::Arc;
 use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
 use trpo_env::{Factory, Spec};
 
+use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::settings::{Architecture, EnvSettings};
-use crate::{Actor, Error};
+use crate::{Actor, Choice, Error};
 
 /// All that acting needs: weights, the network's graph, spaces and normaliser.
 #[derive(Clone, Debug)]
@@ -14,6 +15,7 @@ pub struct TrainedPolicy {
     pub(crate) spec: Spec,
     pub(crate) architecture: Architecture,
     pub(crate) family: Family,
+    pub(crate) noise_correlation: f64,
     pub(crate) network: TracedModule,
     pub(crate) theta: Vec<f32>,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
@@ -32,9 +34,7 @@ impl TrainedPolicy {
 
     /// Compiles it for acting.
     pub fn actor(&self) -> Result<Actor, Error> {
-        let mut actor = Actor::new(&self.network, &self.theta, self.family, &self.spec.action, 1)?;
-        actor.normalizer = self.normalizer.clone();
-        Ok(actor)
+        Actor::new(self, Choice::MostLikely, 1)
     }
 
     /// Writes its weights into a module of the type that was trained. The module expects normalised
@@ -43,8 +43,22 @@ impl TrainedPolicy {
         Ok(self.network.store(&self.theta, module)?)
     }
 
+    pub(crate) fn exploration(&self) -> Exploration {
+        Exploration {
+            observation_size: self.network.input_width(),
+            family: self.family,
+            correlation: self.noise_correlation as f32,
+        }
+    }
+
+    /// Compiles it for training, on the rows that its exploration gives.
     pub(crate) fn compile(&self, engine: &Engine) -> Result<CompiledPolicy, Error> {
-        Ok(CompiledPolicy::from_traced(engine, self.network.clone(), self.family, self.theta.clone())?)
+        Ok(CompiledPolicy::from_traced(
+            engine,
+            self.exploration().policy(&self.network)?,
+            self.family,
+            self.theta.clone(),
+        )?)
     }
 
     /// Refuses an environment in which it cannot act as it was trained to.

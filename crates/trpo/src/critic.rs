@@ -45,8 +45,7 @@ pub struct FitReport {
 impl CompiledCritic {
     /// Compiles a module that takes observations of this size.
     pub fn new<C: Critic>(engine: &Engine, critic: &C, observation_size: usize) -> Result<Self, Error> {
-        let (network, theta) = TracedModule::new(critic, observation_size, C::forward)?;
-        network.verify(&theta, critic, C::forward)?;
+        let (network, theta) = trace_critic(critic, observation_size)?;
         Self::from_traced(engine, network, theta)
     }
 
@@ -136,6 +135,16 @@ impl CompiledCritic {
         (self.state, self.steps) = (state.map(|values| self.engine.vector(values)), steps);
         Ok(())
     }
+}
+
+/// A critic's checked graph and its parameters, as [`CompiledCritic::from_traced`] takes them.
+pub fn trace_critic<C: Critic>(
+    critic: &C,
+    observation_size: usize,
+) -> Result<(TracedModule, Vec<f32>), Error> {
+    let (network, theta) = TracedModule::new(critic, observation_size, C::forward)?;
+    network.verify(&theta, critic, C::forward)?;
+    Ok((network, theta))
 }
 
 /// One step of Adam: (θ, m, v, [1/rows, rate, ε]; observations, targets) ↦ (θ, m, v).

@@ -135,7 +135,8 @@ impl PolicyGraphs {
     }
 }
 
-fn trace_policy(
+/// A policy's checked graph, its family and its θ, as [`CompiledPolicy::from_traced`] takes them.
+pub fn trace_policy(
     policy: &impl Policy,
     observation_size: usize,
 ) -> Result<(TracedModule, Family, Vec<f32>), Error> {

@@ -44,9 +44,14 @@ impl Default for StepSettings {
 }
 
 impl StepSettings {
+    /// The least `kl_limit`.
+    pub const LEAST_KL_LIMIT: f64 = 1e-6;
+
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<(), Error> {
-        require("kl_limit", self.kl_limit, "at least 1e-6, which 32 bits can still measure", |x| x >= 1e-6)?;
+        require("kl_limit", self.kl_limit, "at least 1e-6, which 32 bits can still measure", |x| {
+            x >= Self::LEAST_KL_LIMIT
+        })?;
         require("cg_iterations", self.cg_iterations as f64, "from 1 to 1000", |x| (1.0..=1e3).contains(&x))?;
         require("cg_tolerance", self.cg_tolerance, "at least 0 and below 1", |x| (0.0..1.0).contains(&x))?;
         require("damping", self.damping, "at least 0", |x| x >= 0.0)?;

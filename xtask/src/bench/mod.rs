@@ -5,8 +5,9 @@ mod floor;
 mod memory;
 mod ours;
 mod peers;
-mod presets;
+mod physics;
 mod process;
+mod returns;
 mod samples;
 mod shape;
 mod storage;
@@ -30,7 +31,7 @@ use workload::Workloads;
 
 #[derive(Args)]
 pub struct Options {
-    /// One section; without it, all run
+    /// One section; without it, all but `returns` run
     #[command(subcommand)]
     section: Option<Section>,
     /// How many times each side is timed
@@ -72,8 +73,18 @@ enum Section {
     },
     /// Our peak memory, and how time and memory grow with the rows
     Memory,
-    /// The returns that the presets reach, against RL Baselines3 Zoo's
-    Presets,
+    /// Training and rollouts on MuJoCo, against sb3-contrib and bare mj_step, in one round
+    Physics {
+        /// MuJoCo tasks, such as Hopper-v5; without any, all six that run
+        #[arg(value_name = "TASK")]
+        names: Vec<String>,
+    },
+    /// The returns that the presets reach, against the best published; stop it at will, and it goes on
+    Returns {
+        /// Tasks, such as Hopper-v5; without any, all of them
+        #[arg(value_name = "TASK")]
+        names: Vec<String>,
+    },
     /// What a run folder and a report cost, and one action from a loaded policy
     Storage,
 }
@@ -110,7 +121,19 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             if *json { print(report.json()) } else { print(report) }
         }
         Some(Section::Memory) => print(memory::measure(&Ours::build(root)?, &workloads, rounds)?),
-        Some(Section::Presets) => print(presets::measure(&Ours::build(root)?)?),
+        Some(Section::Physics { names }) => {
+            let (goals, peers) = (returns::choose(names)?, find_peers());
+            print(physics::measure(
+                &Ours::build(root)?.with_python(peers.python())?,
+                &peers,
+                &workloads,
+                &goals,
+            )?)
+        }
+        Some(Section::Returns { names }) => {
+            let goals = returns::choose(names)?;
+            print(returns::measure(&Ours::build(root)?, &goals, &root.join("docs/pictures"))?)
+        }
         Some(Section::Storage) => print(storage::measure(&Ours::build(root)?, rounds)?),
         None => {
             let ours = Ours::build(root)?;
@@ -119,7 +142,12 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             print(training::measure(&ours, &mut peers, &workloads.choose(&[])?, rounds)?)?;
             print(memory::measure(&ours, &workloads, rounds)?)?;
             print(storage::measure(&ours, rounds)?)?;
-            print(presets::measure(&ours)?)
+            print(physics::measure(
+                &ours.with_python(peers.python())?,
+                &peers,
+                &workloads,
+                &returns::choose(&[])?,
+            )?)
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Builds our programs and calls them.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -15,6 +17,7 @@ use super::workload::Workload;
 pub struct Ours {
     runner: PathBuf,
     benchmarks: PathBuf,
+    path: OsString,
 }
 
 impl Ours {
@@ -33,6 +36,7 @@ impl Ours {
         Ok(Self {
             runner: executable(&messages, "trpo")?,
             benchmarks: executable(&messages, "trpo-benchmarks")?,
+            path: env::var_os("PATH").unwrap_or_default(),
         })
     }
 
@@ -42,9 +46,11 @@ impl Ours {
 
     pub fn train(&self, workload: &Workload, seed: usize) -> Result<Outcome> {
         let folder = self.run_folder();
-        let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder);
+        let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder.0);
         // JAX's solver never stops early, so ours must not save products that way. No peer evaluates.
         train.args(["--no-preset", "--set", "update.cg_tolerance=0", "--set", "eval.every=0"]);
+        // Nor do they start from another σ, or have a schedule.
+        train.args(["--set", "policy.initial_std=1", "--set", "update.final_kl_share=1"]);
         for setting in &workload.settings {
             train.args(["--set", setting]);
         }
@@ -57,20 +63,78 @@ impl Ours {
         process::run(Command::new(&self.benchmarks).arg(measurement).arg(&folder.0))
     }
 
-    /// Trains with the environment's preset, and gives the final policy's mean return.
-    pub fn preset_return(&self, env: &str, steps: u64, episodes: u64, seed: usize) -> Result<f64> {
+    /// Trains with the environment's preset, and times that and then its rollouts alone. The last
+    /// function is given a file of those rollouts' episodes.
+    pub fn preset_speed<T>(
+        &self,
+        env: &str,
+        steps: u64,
+        replay: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<(Outcome, Outcome, T)> {
         let folder = self.run_folder();
-        process::run(&mut self.train_command(env, steps, seed, &folder))?;
-        let mut eval = Command::new(&self.runner);
-        eval.arg("eval").arg(&folder.0);
-        eval.args(["--episodes", &episodes.to_string(), "--seed", &seed.to_string(), "--json"]);
+        let trained = process::run(&mut self.train_command(env, steps, 0, &folder.0))?;
+        let episodes = folder.0.join("episodes.json");
+        let rollouts =
+            process::run(self.command(&self.benchmarks).arg("rollouts").arg(&folder.0).arg(&episodes))?;
+        Ok((trained, rollouts, replay(&episodes)?))
+    }
+
+    /// Trains with the environment's preset on one thread, or goes on with what the folder holds, and
+    /// gives the last policy's mean return.
+    pub fn preset_return(
+        &self,
+        env: &str,
+        steps: u64,
+        seed: usize,
+        episodes: u64,
+        folder: &Path,
+    ) -> Result<f64> {
+        let mut train = self.train_command(env, steps, seed, folder);
+        if folder.join("checkpoint.bin").exists() {
+            train = self.command(&self.runner);
+            train.arg("resume").arg(folder).arg("--json");
+        }
+        process::run(train.args(["--threads", "1"]))?;
+        let mut eval = self.command(&self.runner);
+        eval.arg("eval").arg(folder).args([
+            "--episodes",
+            &episodes.to_string(),
+            "--seed",
+            &seed.to_string(),
+            "--json",
+        ]);
         process::run(&mut eval)?.number("mean_return")
     }
 
-    fn train_command(&self, env: &str, steps: u64, seed: usize, folder: &RunFolder) -> Command {
-        let mut train = Command::new(&self.runner);
+    pub fn draw_curve(&self, runs: &Path, picture: &Path) -> Result<()> {
+        let report = self.command(&self.runner).arg("report").arg(runs).arg("--out").arg(picture).output()?;
+        ensure!(report.status.success(), "{}", String::from_utf8_lossy(&report.stderr));
+        Ok(())
+    }
+
+    /// A folder that lasts, and is another one for every other build of `trpo`.
+    pub fn folder_of_this_build(&self, purpose: &str) -> Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&fs::read(&self.runner)?);
+        Ok(self.runner.with_file_name(purpose).join(format!("{:016x}", hasher.finish())))
+    }
+
+    /// Makes our programs find MuJoCo in this Python.
+    pub fn with_python(self, python: Option<&Path>) -> Result<Self> {
+        let first = python.and_then(Path::parent).map(Path::to_owned);
+        Ok(Self { path: env::join_paths(first.into_iter().chain(env::split_paths(&self.path)))?, ..self })
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env("PATH", &self.path);
+        command
+    }
+
+    fn train_command(&self, env: &str, steps: u64, seed: usize, folder: &Path) -> Command {
+        let mut train = self.command(&self.runner);
         train.args(["train", env, "--device", "cpu", "--json"]);
-        train.args(["--steps", &steps.to_string(), "--seed", &seed.to_string(), "--out"]).arg(&folder.0);
+        train.args(["--steps", &steps.to_string(), "--seed", &seed.to_string(), "--out"]).arg(folder);
         train
     }
 

@@ -56,6 +56,10 @@ impl Peers {
         Self { chosen: chosen.to_vec(), python, drivers, core: pinnable_core(), matrix_rates: Vec::new() }
     }
 
+    pub fn python(&self) -> Option<&Path> {
+        self.python.as_deref().ok()
+    }
+
     pub fn has(&self, peer: Peer) -> bool {
         self.python.is_ok() && self.chosen.contains(&peer)
     }
@@ -76,6 +80,13 @@ impl Peers {
         }
         single.env("OMP_NUM_THREADS", "1");
         Ok(vec![process::run(&mut free)?, process::run(&mut single)?])
+    }
+
+    /// Runs a driver once, on all cores.
+    pub fn run_freely(&self, driver: &str, arguments: &[&Path]) -> Result<Option<Outcome>> {
+        self.python()
+            .map(|python| process::run(Command::new(python).arg(self.drivers.join(driver)).args(arguments)))
+            .transpose()
     }
 
     /// Measures the large-matrix rate, unless an earlier section has done so in this round.

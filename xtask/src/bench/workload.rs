@@ -28,6 +28,7 @@ const SETTINGS: [(&str, &str); 13] = [
 pub struct Workload {
     pub name: String,
     pub env: String,
+    needs_mujoco: bool,
     /// `KEY=VALUE` for each of our `--set` flags.
     pub settings: Vec<String>,
     pub policy_layers: Vec<u64>,
@@ -50,6 +51,7 @@ impl Workload {
         Ok(Self {
             name: name.to_owned(),
             env: value("env")?.as_str().context("`env` is not a string")?.to_owned(),
+            needs_mujoco: own.get("needs_mujoco").is_some(),
             settings: settings.collect::<Result<_>>()?,
             policy_layers: [&trunk[..], &[count("outputs")?]].concat(),
             critic_layers: [&trunk[..], &[1]].concat(),
@@ -90,10 +92,15 @@ impl Workloads {
         })
     }
 
-    /// The named workloads, each once; without names, all of them.
+    /// The named classic workloads, each once; without names, all of them.
     pub fn choose(&self, names: &[String]) -> Result<Vec<&Workload>, WrongCall> {
-        names.iter().try_for_each(|name| self.named(name).map(drop))?;
-        Ok(self.0.iter().filter(|workload| names.is_empty() || names.contains(&workload.name)).collect())
+        for name in names {
+            if self.named(name)?.needs_mujoco {
+                return Err(WrongCall(format!("`{name}` is run by `bench physics`")));
+            }
+        }
+        let classic = self.0.iter().filter(|workload| !workload.needs_mujoco);
+        Ok(classic.filter(|workload| names.is_empty() || names.contains(&workload.name)).collect())
     }
 }
 

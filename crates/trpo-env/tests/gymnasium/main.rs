@@ -2,7 +2,7 @@
 
 use rand::SeedableRng;
 use serde::Deserialize;
-use trpo_env::{Arguments, Factory, Outcome, Spec, Stream, TASKS, Task};
+use trpo_env::{Arguments, CLASSIC_TASKS, Factory, Outcome, Spec, Stream, Task};
 
 #[derive(Deserialize)]
 struct Case {
@@ -63,7 +63,7 @@ impl Case {
 #[test]
 fn every_task_and_argument_is_recorded() {
     let cases = cases();
-    for task in TASKS {
+    for task in CLASSIC_TASKS {
         let recorded: Vec<_> = cases.iter().filter(|case| case.id == task.id).collect();
         assert!(recorded.iter().any(|case| case.arguments.is_empty()), "{}", task.id);
         for (name, _) in task.defaults {

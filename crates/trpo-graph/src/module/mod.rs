@@ -36,6 +36,20 @@ impl TracedModule {
         Ok((Self::by_rows(graph, layout)?, theta))
     }
 
+    /// The same parameters in another graph of (θ, rows) ↦ rows, such as one that calls this one.
+    pub fn with_graph(&self, graph: Graph) -> Result<Self, Error> {
+        match graph.inputs() {
+            [theta, rows]
+                if *theta == [self.parameter_count()]
+                    && matches!(rows[..], [ROWS, _])
+                    && graph.outputs().len() == 1 =>
+            {
+                Self::by_rows(graph, self.layout.clone())
+            }
+            _ => Err(Error::Failed("it does not map these parameters and rows to rows".into())),
+        }
+    }
+
     /// Refuses a graph unless it maps each row to a row by itself.
     fn by_rows(graph: Graph, layout: Vec<Parameter>) -> Result<Self, Error> {
         if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {

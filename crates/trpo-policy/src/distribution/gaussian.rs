@@ -26,6 +26,14 @@ pub(super) fn entropy(parameters: Tensor<2>) -> Tensor<2> {
     (split(parameters).1 + (HALF_LOG_TAU + 0.5)).sum_dim(1)
 }
 
+/// The noise ε = (a − μ)/σ follows ε = ρε′ + √(1 − ρ²) ξ, which leaves it standard normal. So given
+/// ε′, the action is normal with mean μ + σρε′ and deviation σ√(1 − ρ²).
+pub(super) fn after(now: Tensor<2>, before: Tensor<2>, action: Tensor<2>, rho: Tensor<2>) -> Tensor<2> {
+    let ((mean, log_std), (mean_before, log_std_before)) = (split(now), split(before));
+    let carried = (action - mean_before) * (log_std.clone() - log_std_before).exp() * rho.clone();
+    Tensor::cat(vec![mean + carried, log_std + (-rho.square()).log1p() * 0.5], 1)
+}
+
 pub(super) fn sample(parameters: &[f32], rng: &mut impl Rng, action: &mut [f32]) {
     let (means, log_stds) = parameters.split_at(action.len());
     for ((value, mean), log_std) in action.iter_mut().zip(means).zip(log_stds) {

@@ -72,6 +72,16 @@ impl Distribution {
         actions
     }
 
+    /// This Gaussian given the step before, when a share ρ of the noise carries over. No other family
+    /// has noise to carry.
+    ///
+    /// That step took `action` from `before`. `correlation` is ρ, `[rows, 1]`, from 0 to below 1.
+    pub fn after(&self, before: &Self, action: Tensor<2>, correlation: Tensor<2>) -> Option<Self> {
+        let Family::Gaussian { .. } = self.family else { return None };
+        let parameters = gaussian::after(self.parameters(), before.parameters(), action, correlation);
+        Some(Self { family: self.family, parameters })
+    }
+
     /// The most likely action, `[rows, family.action_size()]`.
     pub fn mode(&self) -> Tensor<2> {
         match self.family {

@@ -1,8 +1,11 @@
 //! A few environments that one thread steps together.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use trpo_env::{Factory, Outcome, Scene, Spec, Stream, VectorEnvironment};
 
+use crate::exploration::Exploration;
 use crate::{Actor, Choice, Error};
 
 pub(crate) struct Group {
@@ -15,6 +18,8 @@ pub(crate) struct Group {
     steps_taken: u64,
     /// Each copy's latest raw observation.
     pub(super) observations: Vec<f32>,
+    /// What each copy's exploration keeps from its last step.
+    memories: Vec<f32>,
     /// Each copy's latest outcome, with the time limit applied.
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) episodes: Vec<RunningEpisode>,
@@ -34,6 +39,7 @@ pub(crate) struct CopyState {
     stream: Stream,
     steps_taken: u64,
     observation: Vec<f32>,
+    memory: Vec<f32>,
     episode: RunningEpisode,
     /// The environment's own state, if it can save that.
     state: Option<Vec<f64>>,
@@ -44,8 +50,9 @@ impl CopyState {
         self.state.is_some()
     }
 
-    pub(crate) fn fits(&self, observation_size: usize) -> bool {
-        self.observation.len() == observation_size
+    pub(crate) fn fits(&self, exploration: Exploration) -> bool {
+        (self.observation.len(), self.memory.len())
+            == (exploration.observation_size, exploration.memory_size())
     }
 }
 
@@ -54,6 +61,7 @@ impl Group {
     pub(crate) fn new(
         factory: &Factory,
         spec: &Spec,
+        actor: &Actor,
         first: usize,
         streams: Vec<Stream>,
     ) -> Result<Self, Error> {
@@ -67,6 +75,7 @@ impl Group {
             steps_taken: 0,
 
             observations: vec![0.0; copies * spec.observation.size()],
+            memories: vec![0.0; copies * actor.exploration.memory_size()],
             outcomes: vec![Outcome::default(); copies],
             episodes: vec![RunningEpisode::default(); copies],
         };
@@ -80,7 +89,7 @@ impl Group {
 
     /// Acts once in every copy. The caller restarts those whose episodes end.
     pub(crate) fn step(&mut self, actor: &mut Actor, choice: Choice) -> Result<(), Error> {
-        let actions = actor.decide(&self.observations, choice, &mut self.streams);
+        let actions = actor.decide(&self.observations, &mut self.memories, choice, &mut self.streams);
         self.steps_taken += 1;
         let stepped =
             self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);
@@ -96,13 +105,12 @@ impl Group {
     }
 
     pub(super) fn restart(&mut self, copy: usize) -> Result<(), Error> {
-        let size = self.observations.len() / self.copies();
+        let observation = self.part(&self.observations, copy);
         self.episodes[copy] = RunningEpisode::default();
-        let reset = self.environments.reset(
-            copy,
-            &mut self.streams[copy],
-            &mut self.observations[copy * size..][..size],
-        );
+        let memory = self.part(&self.memories, copy);
+        self.memories[memory].fill(0.0);
+        let reset =
+            self.environments.reset(copy, &mut self.streams[copy], &mut self.observations[observation]);
         reset.map_err(|cause| self.failure_of(copy, cause))?;
         self.check_finite(copy)
     }
@@ -122,10 +130,12 @@ impl Group {
             state => Some(state.map_err(|cause| self.failure_of(copy, cause))?),
         };
         let (stream, observation) = (self.streams[copy].clone(), self.observation(copy).to_vec());
+        let memory = self.memories[self.part(&self.memories, copy)].to_vec();
         Ok(CopyState {
             stream,
             steps_taken: self.steps_taken,
             observation,
+            memory,
             episode: self.episodes[copy],
             state,
         })
@@ -133,16 +143,27 @@ impl Group {
 
     /// Carries on with a saved episode, or starts a new one if the environment could not save it.
     pub(super) fn restore(&mut self, copy: usize, saved: CopyState) -> Result<(), Error> {
-        let CopyState { stream, steps_taken, observation, episode, state } = saved;
+        let CopyState { stream, steps_taken, observation, memory, episode, state } = saved;
         (self.streams[copy], self.steps_taken, self.episodes[copy]) = (stream, steps_taken, episode);
         let Some(state) = state else { return self.restart(copy) };
         self.observations[copy * observation.len()..][..observation.len()].copy_from_slice(&observation);
+        self.memories[copy * memory.len()..][..memory.len()].copy_from_slice(&memory);
         self.environments.restore(copy, &state).map_err(|cause| self.failure_of(copy, cause))
     }
 
-    pub(super) fn observation(&self, copy: usize) -> &[f32] {
-        let size = self.observations.len() / self.copies();
-        &self.observations[copy * size..][..size]
+    /// The row that the actor would see next for this copy.
+    pub(super) fn next_row(&self, copy: usize, actor: &Actor) -> Vec<f32> {
+        actor.rows(self.observation(copy), &self.memories[self.part(&self.memories, copy)])
+    }
+
+    fn observation(&self, copy: usize) -> &[f32] {
+        &self.observations[self.part(&self.observations, copy)]
+    }
+
+    /// Where a copy's values lie in a buffer that has a row for each.
+    fn part(&self, buffer: &[f32], copy: usize) -> Range<usize> {
+        let size = buffer.len() / self.copies();
+        copy * size..(copy + 1) * size
     }
 
     fn check_finite(&self, copy: usize) -> Result<(), Error> {

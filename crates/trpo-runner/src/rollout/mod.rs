@@ -54,11 +54,17 @@ pub(crate) fn group_size(envs: usize) -> usize {
 }
 
 impl Rollout {
-    pub(crate) fn new(factory: &Factory, spec: &Spec, envs: usize, rng: &mut Stream) -> Result<Self, Error> {
+    pub(crate) fn new(
+        factory: &Factory,
+        spec: &Spec,
+        actor: &Actor,
+        envs: usize,
+        rng: &mut Stream,
+    ) -> Result<Self, Error> {
         let group = |first: usize| {
             let streams =
                 (first..envs.min(first + group_size(envs))).map(|_| Stream::from_rng(rng)).collect();
-            Group::new(factory, spec, first, streams)
+            Group::new(factory, spec, actor, first, streams)
         };
         Ok(Self {
             groups: (0..envs).step_by(group_size(envs)).map(group).collect::<Result<_, _>>()?,
@@ -93,7 +99,7 @@ impl Rollout {
 
     /// Takes `steps` steps in every environment. Episodes go on from one call to the next.
     pub(crate) fn collect(&mut self, actor: &Actor, steps: usize, gamma: f64) -> Result<Collected, Error> {
-        let widths = [self.observation_size, self.observation_size, self.action_size, 1, 1];
+        let widths = [actor.exploration.row_size(), self.observation_size, self.action_size, 1, 1];
         let mut buffers = widths.map(|width| vec![0.0; self.envs * steps * width]);
         let mut rest = buffers.each_mut().map(Vec::as_mut_slice);
         let parts = self.groups.iter_mut().map(|group| {
@@ -154,7 +160,7 @@ fn fill(
 
             let (episode, ended) = (*episode, group.has_ended(copy));
             if ended || t + 1 == steps {
-                let cut_at = (!outcome.terminated).then(|| actor.normalized(group.observation(copy)));
+                let cut_at = (!outcome.terminated).then(|| group.next_row(copy, actor));
                 trajectories.push(Trajectory { steps: episode.length.min(t + 1), cut_at });
             }
             if ended {

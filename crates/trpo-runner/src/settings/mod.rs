@@ -7,11 +7,12 @@ mod schema;
 mod sources;
 mod suggest;
 mod table;
+mod update;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trpo::StepSettings;
-use trpo_env::{Arguments, Factory, TASKS, Task};
+
+use trpo_env::{Arguments, Factory, Task};
 
 use crate::{Device, Error};
 pub use count::parse_count;
@@ -21,6 +22,7 @@ use networks::validate_network;
 pub use networks::{CriticSettings, PolicySettings};
 pub use schema::{listing, reference};
 pub use sources::Sources;
+pub use update::{KlStatistic, Method, MethodSettings};
 
 const TOML_MAX: u64 = i64::MAX as u64;
 
@@ -92,38 +94,6 @@ pub enum Sampling {
     SinglePath,
 }
 
-/// The policy's update.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct MethodSettings {
-    /// The rule that updates the policy.
-    pub method: Method,
-    /// Which statistic of KL over the states is held within δ.
-    pub kl: KlStatistic,
-    /// The step.
-    #[serde(flatten)]
-    pub step: StepSettings,
-}
-
-/// A rule that updates the policy.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum Method {
-    #[default]
-    Trpo,
-}
-
-/// A statistic of KL over the states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum KlStatistic {
-    #[default]
-    Mean,
-}
-
 impl Default for Settings {
     fn default() -> Self {
         let trpo::UpdateSettings { gamma, gae_lambda, .. } = trpo::UpdateSettings::default();
@@ -165,7 +135,7 @@ impl Settings {
             )));
         }
         self.eval.validate()?;
-        validate_network("policy", &self.policy.network)?;
+        self.policy.validate()?;
         validate_network("critic", &self.critic.network)?;
         let in_section = |section: &'static str| {
             move |error| match error {
@@ -176,13 +146,15 @@ impl Settings {
             }
         };
         self.update.step.validate().map_err(in_section("update."))?;
+        self.update.validate_schedule()?;
         self.critic.fit.validate().map_err(in_section("critic."))?;
-        self.algorithm().validate().map_err(in_section(""))
+        self.algorithm(0).validate().map_err(in_section(""))
     }
 
-    pub(crate) fn algorithm(&self) -> trpo::UpdateSettings {
+    /// The settings of the update that begins after this many steps.
+    pub(crate) fn algorithm(&self, steps: u64) -> trpo::UpdateSettings {
         let (Method::Trpo, KlStatistic::Mean) = (self.update.method, self.update.kl);
-        let (step, fit) = (self.update.step.clone(), self.critic.fit.clone());
+        let (step, fit) = (self.update.step_after(steps), self.critic.fit.clone());
         trpo::UpdateSettings { gamma: self.gamma, gae_lambda: self.gae_lambda, step, fit }
     }
 }
@@ -190,13 +162,16 @@ impl Settings {
 impl EnvSettings {
     /// The built-in environment that these settings name.
     pub fn built_in(&self) -> Result<Factory, Error> {
-        find_task(&self.id)?.factory(&self.arguments).map_err(usage)
+        find_task(&self.id)?.factory(&self.arguments).map_err(|error| match error {
+            trpo_env::Error::NoMujoco(_) => Error::Unavailable(error),
+            wrong_argument => usage(wrong_argument),
+        })
     }
 }
 
 fn find_task(name: &str) -> Result<&'static Task, Error> {
     Task::find(name).ok_or_else(|| {
-        let ids = TASKS.iter().map(|task| task.id);
+        let ids = Task::all().map(|task| task.id);
         let hint = match name.ends_with(".toml") {
             true => "; to use a settings file, put `--config` before it".to_owned(),
             false => suggest::hint(name, ids.clone()),

@@ -4,15 +4,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trpo::{FitSettings, MlpConfig};
 
-use super::within;
+use super::{usage, within};
 use crate::Error;
 
 /// The policy's network, and its start.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PolicySettings {
     /// The perceptron, unless the policy is a module of your own.
     #[serde(flatten)]
     pub network: MlpConfig,
+    /// σ of a new perceptron's continuous actions, where the bounds are ±1.
+    pub initial_std: f64,
+    /// ρ: how much of a continuous action's noise carries over to the next step, from 0 to 0.999.
+    /// Raise it if a reward comes only after acting alike for many steps.
+    pub noise_correlation: f64,
     /// A run folder or a policy file whose policy the run starts from. The critic starts anew.
     pub from: Option<String>,
     /// Filled in by a run of a module of your own: its type, in place of `hidden` and `activation`.
@@ -40,7 +45,32 @@ pub(crate) enum Architecture {
     Module(String),
 }
 
+impl Default for PolicySettings {
+    fn default() -> Self {
+        Self {
+            network: MlpConfig::default(),
+            initial_std: 1.0,
+            noise_correlation: 0.0,
+            from: None,
+            module: None,
+        }
+    }
+}
+
 impl PolicySettings {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        let Self { initial_std, noise_correlation, .. } = self;
+        if !(1e-6..=1e6).contains(initial_std) {
+            return Err(usage(format!("`policy.initial_std` must be from 1e-6 to 1e6, not {initial_std}")));
+        }
+        if !(0.0..=0.999).contains(noise_correlation) {
+            return Err(usage(format!(
+                "`policy.noise_correlation` must be from 0 to 0.999, not {noise_correlation}"
+            )));
+        }
+        validate_network("policy", &self.network)
+    }
+
     pub(crate) fn architecture(&self) -> Architecture {
         self.module
             .clone()

@@ -1,9 +1,9 @@
 //! The list of keys, read from the [`Settings`] structure, and what each key accepts.
 
 use schemars::generate::SchemaSettings;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use toml::Value;
-use trpo_env::{Argument, TASKS, Task};
+use trpo_env::{Argument, Task};
 
 use super::count::{parse_count, whole};
 use super::{EnvSettings, Settings, suggest};
@@ -21,19 +21,22 @@ enum Kind {
     Count,
     Counts,
     Number,
+    Range,
     Text,
     OneOf(Vec<String>),
 }
 
 /// Every key that a run on this environment takes.
 pub(super) fn keys(env: &EnvSettings) -> Vec<Key> {
-    let arguments = env.arguments.iter().map(|(name, &value)| argument_key(&env.id, name, value));
+    let arguments = env.arguments.iter().map(|(name, &value)| argument_key(name, value));
     common_keys().into_iter().chain(arguments).collect()
 }
 
 /// Why a run on this environment does not take a key.
 pub(super) fn unknown(name: &str, env: &EnvSettings) -> String {
-    match TASKS.iter().find(|other| task_keys(other).any(|key| key.name == name)) {
+    match Task::all()
+        .find(|other| other.defaults.iter().any(|(argument, _)| name.strip_prefix("env.") == Some(argument)))
+    {
         Some(other) => format!("there is no setting `{name}` for {}; it is one of {}", env.id, other.id),
         None => {
             let hint = suggest::hint(name, keys(env).iter().map(|key| key.name.as_str()));
@@ -42,17 +45,32 @@ pub(super) fn unknown(name: &str, env: &EnvSettings) -> String {
     }
 }
 
-/// All settings, as a Markdown table.
+/// All settings, and then each built-in environment's arguments, as Markdown tables.
 pub fn reference() -> String {
     let rows =
         described(|name, kind, default, meaning| format!("| `{name}` | {kind} | {default} | {meaning} |\n"));
-    format!("| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{rows}")
+    let tasks = arguments(|id, arguments| format!("| {id} | `{}` |\n", arguments.join("`, `")));
+    format!(
+        "| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{rows}\n\
+         | Environment | Its arguments under `env.`, as in Gymnasium |\n|---|---|\n{tasks}"
+    )
 }
 
-/// All settings, as text for a terminal.
+/// The same, as text for a terminal.
 pub fn listing() -> String {
-    described(|name, kind, default, meaning| format!("{name} = {default}  ({kind})\n    {meaning}\n"))
-        .replace('`', "")
+    let settings =
+        described(|name, kind, default, meaning| format!("{name} = {default}  ({kind})\n    {meaning}\n"));
+    let tasks = arguments(|id, arguments| {
+        format!("\n{id}, as in Gymnasium:\n    env.{}\n", arguments.join("\n    env."))
+    });
+    settings.replace('`', "") + &tasks
+}
+
+fn arguments(entry: impl Fn(&str, &[String]) -> String) -> String {
+    let describe = |task: &Task| {
+        entry(task.id, &Vec::from_iter(task.defaults.iter().map(|(name, value)| format!("{name} = {value}"))))
+    };
+    Task::all().filter(|task| !task.defaults.is_empty()).map(describe).collect()
 }
 
 fn described(entry: impl Fn(&str, &Kind, &str, &str) -> String) -> String {
@@ -60,7 +78,7 @@ fn described(entry: impl Fn(&str, &Kind, &str, &str) -> String) -> String {
         let default = if key.default.is_null() { "unset".to_owned() } else { format!("`{}`", key.default) };
         entry(&key.name, &key.kind, &default, &key.description)
     };
-    common_keys().into_iter().chain(TASKS.iter().flat_map(task_keys)).map(describe).collect()
+    common_keys().into_iter().map(describe).collect()
 }
 
 fn common_keys() -> Vec<Key> {
@@ -99,16 +117,13 @@ fn collect(prefix: &str, section: &Json, defaults: &Json, keys: &mut Vec<Key>) {
     }
 }
 
-fn task_keys(task: &Task) -> impl Iterator<Item = Key> {
-    task.defaults.iter().map(|&(name, default)| argument_key(task.id, name, default))
-}
-
-fn argument_key(env: &str, name: &str, default: Argument) -> Key {
-    let (kind, default) = match default {
-        Argument::Flag(flag) => (Kind::Flag, flag.into()),
-        Argument::Number(number) => (Kind::Number, number.into()),
+fn argument_key(name: &str, default: Argument) -> Key {
+    let kind = match default {
+        Argument::Flag(_) => Kind::Flag,
+        Argument::Number(_) => Kind::Number,
+        Argument::Range(_) => Kind::Range,
     };
-    Key { name: format!("env.{name}"), kind, default, description: format!("{env} only, as in Gymnasium.") }
+    Key { name: format!("env.{name}"), kind, default: json!(default), description: String::new() }
 }
 
 impl Key {
@@ -145,6 +160,13 @@ impl Kind {
             (Self::Number, Value::Float(number)) if number.is_finite() => Some(value.clone()),
             (Self::Number, Value::Integer(number)) => Some(Value::Float(*number as f64)),
             (Self::Number, Value::String(text)) => self.convert(&Value::Float(text.parse().ok()?)),
+            (Self::Range, Value::Array(ends)) => {
+                let end = |end: &Value| {
+                    end.as_str().map_or_else(|| end.to_string(), String::from).parse::<f64>().ok()
+                };
+                let [low, high] = &ends[..] else { return None };
+                Value::try_from(Argument::Range([end(low)?, end(high)?])).ok()
+            }
             (Self::OneOf(names), Value::String(text)) => {
                 names.iter().find(|name| name.eq_ignore_ascii_case(text)).cloned().map(Value::String)
             }
@@ -160,6 +182,7 @@ impl std::fmt::Display for Kind {
             Self::Count => write!(f, "a count"),
             Self::Counts => write!(f, "a list of counts, such as `[64,64]`"),
             Self::Number => write!(f, "a number"),
+            Self::Range => write!(f, "two bounds, such as `[0.7,inf]`"),
             Self::Text => write!(f, "text"),
             Self::OneOf(names) => write!(f, "`{}`", names.join("` or `")),
         }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
-use trpo_report::FORMAT_VERSION;
+use trpo_report::{FORMAT_VERSION, flatten};
 
-use super::table::{flatten, insert};
+use super::table::insert;
 use super::{Settings, find_task, schema, usage};
 use crate::{Error, TrainedPolicy};
 
@@ -93,8 +93,7 @@ impl Sources {
             None => find_task(&saved.as_ref().map_or(&settings.env, TrainedPolicy::env).id)?,
         };
         settings.env.id = task.id.to_owned();
-        settings.env.arguments =
-            task.defaults.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
+        settings.env.arguments = task.default_arguments();
 
         let mut presets: Table = PRESETS.parse().map_err(usage)?;
         if let Some(Value::Table(table)) = presets.remove(task.id).filter(|_| !self.skip_preset) {
@@ -104,6 +103,7 @@ impl Sources {
         }
         if let Some(saved) = saved {
             settings.rollout.normalize = saved.normalizer.is_some();
+            settings.policy.noise_correlation = saved.noise_correlation;
             settings.policy.set_architecture(saved.architecture);
             if saved.env.id == task.id {
                 settings.env = saved.env;

@@ -1,7 +1,7 @@
 //! Settings as a TOML table, and as a list of dotted keys.
 
 use toml::{Table, Value};
-use trpo_report::FORMAT_VERSION;
+use trpo_report::{FORMAT_VERSION, flatten};
 
 use super::{Settings, usage};
 use crate::Error;
@@ -27,7 +27,7 @@ impl Settings {
         let mut table = Table::try_from(self).map_err(usage)?;
         for section in table.iter_mut().filter_map(|(_, section)| section.as_table_mut()) {
             if section.contains_key("module") {
-                section.retain(|key, _| !matches!(key, "hidden" | "activation"));
+                section.retain(|key, _| !matches!(key, "hidden" | "activation" | "initial_std"));
             }
         }
         Ok(format!("format_version = {FORMAT_VERSION}\n{table}"))
@@ -44,17 +44,6 @@ impl Settings {
         });
         Ok(changes.filter(|change| change.old != change.new).collect())
     }
-}
-
-/// The same values, each under its dotted key.
-pub(super) fn flatten(table: Table) -> Table {
-    let entries = table.into_iter().flat_map(|(name, value)| match value {
-        Value::Table(section) => {
-            flatten(section).into_iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect()
-        }
-        value => vec![(name, value)],
-    });
-    entries.collect()
 }
 
 /// Sets or removes the value of a dotted key.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::ThreadPool;
-use trpo::Agent;
+use trpo::{Agent, TracedModule};
 use trpo_env::{Factory, Spec};
 
 use crate::metrics::total_return;
@@ -30,6 +30,8 @@ pub struct Trainer {
     settings: Settings,
     environment: Factory,
     spec: Spec,
+    /// The policy as a function of observations. The agent's is one of rows.
+    network: TracedModule,
     pool: Arc<ThreadPool>,
     agent: Agent,
     actor: Actor,
@@ -113,7 +115,8 @@ impl Trainer {
             spec: self.spec.clone(),
             architecture: self.settings.policy.architecture(),
             family: self.agent.policy.family(),
-            network: self.agent.policy.network().clone(),
+            noise_correlation: self.settings.policy.noise_correlation,
+            network: self.network.clone(),
             theta: self.agent.policy.parameters().to_vec()?,
             normalizer: self.actor.normalizer.clone(),
         })
@@ -139,7 +142,8 @@ impl Trainer {
         let Collected { experience, episodes, .. } = self.collect()?;
         let steps = self.summary.steps + experience.rewards.len() as u64;
         let collected = clock();
-        let report = self.agent.update(&experience, &self.settings.algorithm())?;
+        let algorithm = self.settings.algorithm(self.summary.steps);
+        let report = self.agent.update(&experience, &algorithm)?;
         self.actor.set_parameters(&self.agent.policy.parameters().to_vec()?);
         let updated = clock();
         let due = self.settings.eval.is_due(self.summary.steps, steps);
@@ -153,6 +157,7 @@ impl Trainer {
             eval_return,
             episodes,
             accepted: report.step.accepted(),
+            kl_limit: algorithm.step.kl_limit,
             step: report.step,
             explained_variance: report.explained_variance,
             critic_steps: report.fit.steps,
@@ -174,9 +179,11 @@ impl Trainer {
             self.rollout.restart()?;
         }
         let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
-        let before = self.actor.normalized(&sample);
+        let no_past =
+            vec![0.0; sample.len() / self.spec.observation.size() * self.actor.exploration.memory_size()];
+        let before = self.actor.rows(&sample, &no_past);
         match self.actor.normalizer.replace(Arc::new(normalizer)) {
-            Some(_) => Ok(self.agent.policy.divergence(&before, &self.actor.normalized(&sample))?),
+            Some(_) => Ok(self.agent.policy.divergence(&before, &self.actor.rows(&sample, &no_past))?),
             None => Ok(0.0),
         }
     }
@@ -205,7 +212,7 @@ mod tests {
         trainer.train(&mut []).unwrap();
         let saved = trainer.policy().unwrap().actor().unwrap();
         let Collected { experience, raw_observations: raw, .. } = trainer.collect().unwrap();
-        assert!(experience.observations != raw && experience.observations == saved.normalized(&raw));
+        assert!(experience.observations != raw && experience.observations == saved.rows(&raw, &[]));
         assert!(trainer.actor.normalizer == saved.normalizer);
     }
 

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use burn::tensor::Device as BurnDevice;
 use rand::{Rng, SeedableRng};
 use rayon::ThreadPoolBuilder;
-use trpo::{Agent, CompiledCritic, CompiledPolicy, Engine, MlpConfig};
+use trpo::{Agent, CompiledCritic, Engine, MlpConfig, trace_critic, trace_policy};
 use trpo_env::{Factory, Spec, Stream};
 
 use super::modules::Own;
 use super::{Modules, Statistics, Trainer};
 use crate::actor::family_for;
-use crate::normalizer::Normalizer;
 use crate::rollout::{Rollout, group_size};
 use crate::settings::Architecture;
-use crate::{Actor, Device, Error, Settings, Summary, TrainedPolicy, memory};
+use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memory};
 
 impl Trainer {
     /// Checks the settings, and sets up a new run of perceptrons on this environment.
@@ -45,68 +44,75 @@ impl Trainer {
         let mut seeds = Stream::seed_from_u64(settings.seed);
         let [mut policy_rng, mut critic_rng, mut rollout_rng] =
             [(); 3].map(|()| Stream::from_rng(&mut seeds));
-        let (inputs, family, host) = (spec.observation.size(), family_for(&spec.action), BurnDevice::flex());
-        let own = modules.policy.map(|own| (own.compile)(&engine, inputs)).transpose()?;
-        let policy = match (own, &saved) {
-            (Some(own), Some(saved)) if *own.network() != saved.network => {
-                return Err(usage("the policy in `policy.from` is not of this module: their graphs differ"));
-            }
-            (_, Some(saved)) => saved.compile(&engine)?,
-            (Some(own), None) => own,
+        let (inputs, needed, host) = (spec.observation.size(), family_for(&spec.action), BurnDevice::flex());
+        let (network, family, theta) = match (modules.policy, &saved) {
+            (Some(own), _) => (own.trace)(inputs)?,
+            (None, Some(saved)) => (saved.network.clone(), saved.family, saved.theta.clone()),
             (None, None) => {
                 refuse_module("policy", &settings.policy.module)?;
-                let module = settings.policy.network.init_policy(inputs, family, &mut policy_rng, &host);
-                CompiledPolicy::new(&engine, &module, inputs)?
+                let module = settings.policy.network.init_policy(inputs, needed, &mut policy_rng, &host);
+                trace_policy(&module.with_std(settings.policy.initial_std), inputs)?
             }
         };
-        if policy.family() != family {
-            let (found, name, space) = (policy.family(), environment.name(), &spec.action);
+        if family != needed {
+            let (name, space) = (environment.name(), &spec.action);
             return Err(usage(format!(
-                "the policy gives a {found:?}, but {name}'s actions, {space}, need a {family:?}"
+                "the policy gives a {family:?}, but {name}'s actions, {space}, need a {needed:?}"
             )));
         }
-        let critic = match modules.critic {
-            Some(own) => (own.compile)(&engine, inputs)?,
+        let (theta, normalizer) = match saved {
+            Some(saved) if saved.network == network => (saved.theta, saved.normalizer),
+            Some(_) => {
+                return Err(usage("the policy in `policy.from` is not of this module: their graphs differ"));
+            }
+            None => (theta, None),
+        };
+        let (env, architecture) = (settings.env.clone(), settings.policy.architecture());
+        let noise_correlation = settings.policy.noise_correlation;
+        let policy =
+            TrainedPolicy { env, spec, architecture, family, noise_correlation, network, theta, normalizer };
+
+        let exploration = policy.exploration();
+        let (network, theta) = match modules.critic {
+            Some(own) => {
+                let (network, theta) = (own.trace)(inputs)?;
+                (exploration.critic(&network)?, theta)
+            }
             None => {
                 refuse_module("critic", &settings.critic.module)?;
-                let module = settings.critic.network.init_critic(inputs, &mut critic_rng, &host);
-                CompiledCritic::new(&engine, &module, inputs)?
+                // It sees whole rows, since noise that carries over is part of the state.
+                let width = exploration.row_size();
+                trace_critic(&settings.critic.network.init_critic(width, &mut critic_rng, &host), width)?
             }
         };
-        let agent = Agent::new(policy, critic, seeds.next_u64());
-        let normalizer = saved.and_then(|saved| saved.normalizer);
-        Self::assemble(environment, settings, spec, agent, normalizer, &mut rollout_rng)
+        let critic = CompiledCritic::from_traced(&engine, network, theta)?;
+        let agent = Agent::new(policy.compile(&engine)?, critic, seeds.next_u64());
+        Self::assemble(environment, settings, policy, agent, &mut rollout_rng)
     }
 
-    /// A run at its first step.
+    /// A run at its first step, from the policy that the agent was compiled from.
     pub(super) fn assemble(
         environment: &Factory,
         settings: Settings,
-        spec: Spec,
+        policy: TrainedPolicy,
         agent: Agent,
-        normalizer: Option<Arc<Normalizer>>,
         rollout_rng: &mut Stream,
     ) -> Result<Self, Error> {
-        let (envs, inputs) = (settings.rollout.envs, spec.observation.size());
-        let statistics = settings.rollout.normalize.then(|| Statistics::new(inputs, normalizer.as_deref()));
-        let theta = agent.policy.parameters().to_vec()?;
-        let mut actor = Actor::new(
-            agent.policy.network(),
-            &theta,
-            agent.policy.family(),
-            &spec.action,
-            group_size(envs),
-        )?;
-        actor.normalizer = normalizer;
+        let (envs, inputs) = (settings.rollout.envs, policy.spec.observation.size());
+        let actor = Actor::new(&policy, Choice::Sample, group_size(envs))?;
         Ok(Self {
             pool: Arc::new(ThreadPoolBuilder::new().num_threads(settings.threads).build()?),
-            rollout: Rollout::new(environment, &spec, envs, rollout_rng)?,
+            rollout: Rollout::new(environment, &policy.spec, &actor, envs, rollout_rng)?,
+            statistics: settings
+                .rollout
+                .normalize
+                .then(|| Statistics::new(inputs, policy.normalizer.as_deref())),
             environment: environment.clone(),
             settings,
-            spec,
+            spec: policy.spec,
+            network: policy.network,
             agent,
             actor,
-            statistics,
             best: None,
             closing_best: None,
             summary: Summary::default(),

@@ -36,7 +36,7 @@ impl TrainerState {
     pub(crate) fn is_consistent(&self) -> bool {
         let width = self.policy.0.spec.observation.size();
         self.environments.len() == self.settings.rollout.envs
-            && self.environments.iter().all(|copy| copy.fits(width))
+            && self.environments.iter().all(|copy| copy.fits(self.policy.0.exploration()))
             && self.statistics.is_some() == self.settings.rollout.normalize
             && self.statistics.as_ref().is_none_or(|statistics| statistics.fits(width))
     }
@@ -70,7 +70,7 @@ impl Trainer {
             return Err(Error::Usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (spec, engine) = prepare(environment, &mut settings)?;
+        let (_, engine) = prepare(environment, &mut settings)?;
 
         let critic = TracedModule::from_parts(state.critic_graph, state.critic_constants)?;
         let blank = vec![0.0; critic.parameter_count()];
@@ -79,7 +79,7 @@ impl Trainer {
         restored.restore(agent)?;
         // Every stream that this seeds is replaced.
         let rng = &mut Stream::seed_from_u64(0);
-        let mut trainer = Self::assemble(environment, settings, spec, restored, policy.normalizer, rng)?;
+        let mut trainer = Self::assemble(environment, settings, policy, restored, rng)?;
         trainer.rollout.restore(environments, summary.steps)?;
         Ok(Self { statistics, best: best.map(|best| best.0), summary, ..trainer })
     }

@@ -125,7 +125,7 @@ fn wrong_calls_exit_2_before_any_work() {
         ("train --set critic.epoch=3", "the nearest is `critic.epochs`"),
         ("train --set policy.hiden=[3]", "the nearest is `policy.hidden`"),
         ("train --set max_kl=0.02", "the nearest is `update.kl_limit`"),
-        ("train HalfCheetah-v4", "no environment `HalfCheetah-v4` (built in: CartPole-v1,"),
+        ("train HalfCheetah-v4", "the nearest is `HalfCheetah-v5` (built in: CartPole-v1,"),
         ("train run/config.toml", "put `--config` before it"),
         ("eval .", "holds no policy.safetensors"),
         ("train --set env.g=3", "no setting `env.g` for CartPole-v1"),
@@ -151,6 +151,13 @@ fn wrong_calls_exit_2_before_any_work() {
         ("train --from absent", "no such file or run folder"),
         ("train --set eval.every=0 --set eval.target_return=5", "needs evaluations"),
         ("train --set checkpoint_seconds=-1", "`checkpoint_seconds` must be at least 0"),
+        ("train --set policy.noise_correlation=0.5", "only continuous actions have noise"),
+        ("train pendulum --set policy.noise_correlation=1", "must be from 0 to 0.999"),
+        ("train pendulum --set policy.initial_std=0", "`policy.initial_std` must be from"),
+        ("train --set update.final_kl_share=2", "`update.final_kl_share` must be from 0 to 1"),
+        ("train hopper --set env.healthy_z_range=[1]", "takes two bounds"),
+        ("train hopper --set env.healthy_z_range=[2,1]", "a lower and then an upper bound"),
+        ("train hopper --set env.frame_skip=0.5", "`frame_skip` must be a whole number"),
         ("trian", "train"),
     ] {
         sandbox.assert_refused(arguments, 2, expected);
@@ -172,12 +179,12 @@ fn check_passes_on_every_device() {
 }
 
 #[test]
-fn every_listed_environment_trains() {
+fn every_classic_environment_is_listed_and_trains() {
     let sandbox = Sandbox::new("envs");
     let listing = sandbox.run("envs").stdout;
     let ids: Vec<&str> = listing.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(ids.len(), 5);
-    for id in ids {
+    assert_eq!(ids.len(), 13);
+    for &id in &ids[..5] {
         assert_eq!(sandbox.json(&format!("train {id} --steps 1 --device cpu"))["env"], id);
     }
 }

@@ -2,9 +2,11 @@
 
 mod command_line;
 mod evaluation;
+mod exploration;
 mod fixtures;
 #[cfg(unix)]
 mod interruptions;
+mod mujoco;
 mod onnx;
 mod own_run;
 mod pictures;

@@ -39,7 +39,7 @@ fn check_policy(sandbox: &Sandbox, policy: &TrainedPolicy, expected_type: &str) 
 }
 
 #[test]
-#[ignore = "needs python3 with tests/readers/requirements.txt"]
+#[ignore = "needs python3 with .ci/requirements.txt"]
 fn built_in_policies_act_as_ours() {
     let sandbox = Sandbox::new("onnx");
     let (index, rows) = ("tensor(int64) ['batch']", "tensor(float) ['batch', 1]");
@@ -85,7 +85,7 @@ impl Environment for Bounded {
 }
 
 #[test]
-#[ignore = "needs python3 with tests/readers/requirements.txt"]
+#[ignore = "needs python3 with .ci/requirements.txt"]
 fn own_modules_and_any_bounds_act_as_ours() {
     let sandbox = Sandbox::new("onnx-own");
     let settings = Settings { steps: 40_000, device: Some(Device::Cpu), ..Settings::default() };
@@ -118,7 +118,7 @@ fn every_primitive(b: &mut Builder, x: Id) -> Id {
 }
 
 #[test]
-#[ignore = "needs python3 with tests/readers/requirements.txt"]
+#[ignore = "needs python3 with .ci/requirements.txt"]
 fn every_primitive_exports() {
     let [exported, compiled] = [false, true].map(|takes_theta| {
         let mut b = Builder::default();

@@ -1,13 +1,13 @@
 //! `trpo play` and `trpo report`.
 
-use trpo_env::TASKS;
+use trpo_env::CLASSIC_TASKS;
 
 use crate::fixtures::Sandbox;
 
 #[test]
 fn play_draws_the_episode_that_eval_scores() {
     let sandbox = Sandbox::new("play");
-    for id in TASKS.iter().map(|task| task.id) {
+    for id in CLASSIC_TASKS.iter().map(|task| task.id) {
         sandbox.json(&format!("train {id} --steps 1 --set env.max_episode_steps=40 --device cpu --out {id}"));
         let score =
             sandbox.json(&format!("eval {id} --episodes 1 --seed 2 --stochastic"))["mean_return"].clone();

@@ -7,13 +7,13 @@ use crate::fixtures::{Sandbox, devices};
 #[test]
 fn two_iterations_and_two_more_are_four() {
     let sandbox = Sandbox::new("resume");
-    let wide = "pendulum --set rollout.envs=70 --set rollout.steps=9 --set update.fisher_fraction=0.5";
+    let wide = "pendulum --set rollout.envs=70 --set rollout.steps=9 --set update.fisher_fraction=0.5 --set policy.noise_correlation=0.6";
     let tasks = [
         "cartpole",
         "acrobot",
         "mountaincar",
         "mountaincarcontinuous",
-        "pendulum --set rollout.normalize=false",
+        "pendulum --set rollout.normalize=false --set update.schedule_steps=2k --set update.final_kl_share=0.1",
     ];
     let on_cpu = tasks.map(|task| format!("{task} --set rollout.steps=315 --device cpu"));
     let on_each =
@@ -76,7 +76,7 @@ fn only_what_leaves_the_past_true_may_change() {
     let config = sandbox.text("a/config.toml");
     sandbox.write("a/config.toml", config.replace("gamma = 0.99", "gamma = 0.5"));
     sandbox.assert_refused("resume a", 2, "`gamma` was 0.99 and is now 0.5");
-    sandbox.write("a/config.toml", config.replace("steps = 10000", "steps = '12k'"));
+    sandbox.write("a/config.toml", config.replace("\nsteps = 10000\n", "\nsteps = '12k'\n"));
     assert_eq!(sandbox.json("resume a")["iterations"], 6);
 }
 

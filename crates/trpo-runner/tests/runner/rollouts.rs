@@ -187,3 +187,15 @@ fn normalizer_drift_is_logged_and_small() {
     assert!(log.iter().any(|metrics| metrics.normalizer_kl > 1e-5));
     assert!(log.iter().map(|metrics| metrics.normalizer_kl).sum::<f64>() < 0.01 * log.len() as f64);
 }
+
+#[test]
+fn the_kl_limit_follows_its_schedule_and_holds() {
+    let mut settings = settings(4096);
+    (settings.update.step.kl_limit, settings.update.final_kl_share, settings.update.schedule_steps) =
+        (0.05, 0.2, 2048);
+    let (_, log) = train(&settings.env.built_in().unwrap(), settings);
+    assert_eq!(log.len(), 8);
+    for (metrics, limit) in log.iter().zip([0.05, 0.04, 0.03, 0.02, 0.01, 0.01, 0.01, 0.01]) {
+        assert!((metrics.kl_limit - limit).abs() < 1e-12 && (0.3 * limit..=limit).contains(&metrics.step.kl));
+    }
+}

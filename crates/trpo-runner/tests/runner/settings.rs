@@ -12,12 +12,12 @@ fn resolve(sandbox: &Sandbox, file: &str, sets: &[(&str, &str)]) -> Result<Setti
 
 #[test]
 fn later_sources_win() {
-    let (sandbox, task) = (Sandbox::new("sources"), ("env.id", "mountaincarcontinuous"));
+    let (sandbox, task) = (Sandbox::new("sources"), ("env.id", "acrobot"));
     let mut bare = Sources::default();
     bare.set(task.0, task.1);
     bare.skip_preset();
     assert_eq!(bare.resolve().unwrap().gamma, 0.99);
-    assert_eq!(resolve(&sandbox, "", &[task]).unwrap().gamma, 0.999);
+    assert_eq!(resolve(&sandbox, "", &[task]).unwrap().gamma, 0.98);
     assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task]).unwrap().gamma, 0.8);
     assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task, ("gamma", ".7")]).unwrap().gamma, 0.7);
     assert_eq!(

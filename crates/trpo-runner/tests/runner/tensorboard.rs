@@ -1,7 +1,7 @@
 use crate::fixtures::Sandbox;
 
 #[test]
-#[ignore = "needs python3 with tests/readers/requirements.txt"]
+#[ignore = "needs python3 with .ci/requirements.txt"]
 fn tensorboard_reads_every_metric_once() {
     let sandbox = Sandbox::new("tensorboard");
     sandbox.json("train --steps 4k --set eval.every=4k --device cpu --out a");

@@ -1,8 +1,8 @@
 //! The commands that show what this build and this machine can do.
 
 use serde_json::json;
-use trpo_env::{Arguments, TASKS};
-use trpo_runner::settings::EnvSettings;
+use trpo_env::{Arguments, Factory, Task};
+
 use trpo_runner::{Device, DeviceCheck, Error};
 
 use crate::arguments::Run;
@@ -40,18 +40,24 @@ pub fn check(arguments: &Run) -> Result<Output, Error> {
     Ok(Output { text, status: u8::from(!passed) })
 }
 
-pub fn envs() -> Result<Output, Error> {
+pub fn envs() -> Output {
     let line = |[id, observations, actions, limit, summary]: [&str; 5]| {
-        format!("{id:26}{observations:14}{actions:13}{limit:7}{summary}\n")
+        format!("{id:27}{observations:14}{actions:13}{limit:7}{summary}\n")
     };
-    let mut text = line(["id", "observations", "actions", "limit", "task"]);
-    for task in TASKS {
-        let factory =
-            EnvSettings { id: task.id.into(), max_episode_steps: None, arguments: Arguments::new() }
-                .built_in()?;
-        let spec = factory.spec();
-        let (observations, actions) = (spec.observation.to_string(), spec.action.to_string());
-        text += &line([task.id, &observations, &actions, &spec.max_episode_steps.to_string(), task.summary]);
+    let (mut text, mut missing) = (line(["id", "observations", "actions", "limit", "task"]), None);
+    for task in Task::all() {
+        // The tasks that can be missing come last, and all for one reason.
+        let factory = missing
+            .is_none()
+            .then(|| task.factory(&Arguments::new()).map_err(|why| missing = Some(why)).ok());
+        let [observations, actions, limit] = match factory.flatten().as_ref().map(Factory::spec) {
+            Some(spec) => {
+                [spec.observation.to_string(), spec.action.to_string(), spec.max_episode_steps.to_string()]
+            }
+            None => ["-"; 3].map(String::from),
+        };
+        text += &line([task.id, &observations, &actions, &limit, task.summary]);
     }
-    Ok(text.into())
+    missing.into_iter().for_each(say);
+    text.into()
 }

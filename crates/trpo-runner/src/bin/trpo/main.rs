@@ -38,7 +38,7 @@ fn main() -> ExitCode {
         Command::Export(arguments) => results::export(&arguments),
         Command::Report(arguments) => results::report(&arguments),
         Command::Check(arguments) => inspect::check(&arguments.run),
-        Command::Envs => inspect::envs(),
+        Command::Envs => Ok(inspect::envs()),
         Command::Settings => Ok(trpo_runner::settings::listing().into()),
         Command::Completions { shell } => Ok(completions::script(shell).into()),
     };

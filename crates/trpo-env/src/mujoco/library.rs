@@ -1,0 +1,109 @@
+//! MuJoCo's library, loaded once at run time, so that building needs nothing of it.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::layout::{Headers, Layout};
+use super::locate;
+use crate::Error;
+
+/// 3.5.0, in `mj_version`'s form. Sizes have been 64 bits wide since then.
+const OLDEST_VERSION: c_int = 3_005_000;
+
+pub(super) type Advance = unsafe extern "C" fn(model: *const c_void, data: *mut c_void);
+
+pub(super) struct Library {
+    pub(super) load_xml:
+        unsafe extern "C" fn(*const c_char, *const c_void, *mut c_char, c_int) -> *mut c_void,
+    pub(super) delete_model: unsafe extern "C" fn(*mut c_void),
+    pub(super) make_data: unsafe extern "C" fn(*const c_void) -> *mut c_void,
+    pub(super) delete_data: unsafe extern "C" fn(*mut c_void),
+    pub(super) reset_data: Advance,
+    pub(super) forward: Advance,
+    pub(super) step: Advance,
+    pub(super) check_positions: Advance,
+    pub(super) check_velocities: Advance,
+    pub(super) body_forces: Advance,
+    pub(super) model: Layout,
+    pub(super) options: Layout,
+    pub(super) data: Layout,
+    pub(super) warning: Layout,
+    pub(super) warning_kinds: usize,
+    /// The folder of Gymnasium's models.
+    pub(super) models: PathBuf,
+    _handle: libloading::Library,
+}
+
+impl Library {
+    pub(super) fn get() -> Result<&'static Self, Error> {
+        static LIBRARY: OnceLock<Library> = OnceLock::new();
+        // A failure is not remembered, so a program may install the packages and try again.
+        if let Some(library) = LIBRARY.get() {
+            return Ok(library);
+        }
+        let find = || {
+            let (path, models) = (locate::library()?, locate::models()?);
+            Self::load(&path, models).map_err(|cause| format!("{}: {cause}", path.display()))
+        };
+        let library = find().map_err(Error::NoMujoco)?;
+        Ok(LIBRARY.get_or_init(|| library))
+    }
+
+    fn load(path: &Path, models: PathBuf) -> Result<Self, String> {
+        // SAFETY: this runs the library's initialisers, which we trust as the user's own program does.
+        let handle = unsafe { libloading::Library::new(path) }.map_err(|cause| cause.to_string())?;
+        // SAFETY: here and below, each symbol is given the type that `mujoco.h` declares for it.
+        let version = unsafe { symbol::<unsafe extern "C" fn() -> c_int>(&handle, "mj_version")?() };
+        if version < OLDEST_VERSION {
+            return Err("it is older than MuJoCo 3.5".into());
+        }
+        let text = locate::headers(path)?;
+        let headers = Headers::new(&text);
+        if headers.number("mjVERSION_HEADER")? != version as usize {
+            return Err("the headers beside it are of another version".into());
+        }
+        let structure =
+            |name| headers.structure(name).map_err(|cause| format!("in its headers' `{name}`, {cause}"));
+
+        // SAFETY: as above.
+        unsafe {
+            // Without a handler, warnings go to MUJOCO_LOG.TXT. Each step reads their counts instead.
+            extern "C" fn ignore(_message: *const c_char) {}
+            if let Ok(handler) =
+                symbol::<*mut Option<extern "C" fn(*const c_char)>>(&handle, "mju_user_warning")
+            {
+                (*handler).get_or_insert(ignore);
+            }
+            Ok(Self {
+                load_xml: symbol(&handle, "mj_loadXML")?,
+                delete_model: symbol(&handle, "mj_deleteModel")?,
+                make_data: symbol(&handle, "mj_makeData")?,
+                delete_data: symbol(&handle, "mj_deleteData")?,
+                reset_data: symbol(&handle, "mj_resetData")?,
+                forward: symbol(&handle, "mj_forward")?,
+                step: symbol(&handle, "mj_step")?,
+                check_positions: symbol(&handle, "mj_checkPos")?,
+                check_velocities: symbol(&handle, "mj_checkVel")?,
+                body_forces: symbol(&handle, "mj_rnePostConstraint")?,
+                model: structure("mjModel")?,
+                options: structure("mjOption")?,
+                data: structure("mjData")?,
+                warning: structure("mjWarningStat")?,
+                warning_kinds: headers.number("mjNWARNING")?,
+                models,
+                _handle: handle,
+            })
+        }
+    }
+}
+
+/// # Safety
+///
+/// `T` must be the symbol's type, and must not be used after `handle` is dropped.
+unsafe fn symbol<T: Copy>(handle: &libloading::Library, name: &str) -> Result<T, String> {
+    // SAFETY: passed on to the caller.
+    unsafe { handle.get::<T>(name.as_bytes()) }
+        .map(|symbol| *symbol)
+        .map_err(|_| format!("it has no `{name}`"))
+}

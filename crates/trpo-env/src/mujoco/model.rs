@@ -1,0 +1,165 @@
+//! A compiled model, which every copy of a task shares and none changes.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+
+use super::library::Library;
+use crate::Error;
+
+/// The arrays of `mjData` that tasks use.
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Positions,
+    Velocities,
+    WarmStart,
+    Controls,
+    BodyPositions,
+    BodyCentres,
+    BodyInertias,
+    BodyVelocities,
+    BodyForces,
+    ActuatorForces,
+    ConstraintForces,
+    SitePositions,
+    GeomPositions,
+    GeomRotations,
+}
+
+/// In the order of [`Field`]: each array's name, and its length as a size of the model times a number.
+const FIELDS: [(&str, &str, usize); 14] = [
+    ("qpos", "nq", 1),
+    ("qvel", "nv", 1),
+    ("qacc_warmstart", "nv", 1),
+    ("ctrl", "nu", 1),
+    ("xpos", "nbody", 3),
+    ("xipos", "nbody", 3),
+    ("cinert", "nbody", 10),
+    ("cvel", "nbody", 6),
+    ("cfrc_ext", "nbody", 6),
+    ("qfrc_actuator", "nv", 1),
+    ("qfrc_constraint", "nv", 1),
+    ("site_xpos", "nsite", 3),
+    ("geom_xpos", "ngeom", 3),
+    ("geom_xmat", "ngeom", 9),
+];
+
+/// Where an array's pointer lies in `mjData`, and the array's length.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) offset: usize,
+    pub(super) length: usize,
+}
+
+pub(super) struct Model {
+    pub(super) raw: RawModel,
+    pub(super) places: Vec<Place>,
+    /// Where the count of each kind of warning lies in `mjData`.
+    pub(super) warning_counts: Vec<usize>,
+    pub(super) time_step: f64,
+    pub(super) control_ranges: Vec<f64>,
+    pub(super) body_masses: Vec<f64>,
+    pub(super) geom_types: Vec<c_int>,
+    pub(super) geom_sizes: Vec<f64>,
+}
+
+impl Model {
+    /// Compiles one of Gymnasium's model files.
+    pub(super) fn load(file: &str) -> Result<Self, Error> {
+        let library = Library::get()?;
+        let path = library.models.join(file);
+        let model = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|cause| cause.to_string());
+        let model = model.and_then(|path| RawModel::load(library, &path)).and_then(Self::read);
+        model.map_err(|cause| Error::NoMujoco(format!("{}: {cause}", path.display())))
+    }
+
+    fn read(raw: RawModel) -> Result<Self, String> {
+        let Library { model, options, data, warning, warning_kinds, .. } = raw.library;
+        let place = |&(name, size, factor): &(&str, &str, usize)| {
+            Ok(Place { offset: data.offset(name)?, length: raw.size(size)? * factor })
+        };
+        let first_count = data.offset("warning")? + warning.offset("number")?;
+        // SAFETY: each field is read with the type and the length that `mjmodel.h` gives it.
+        unsafe {
+            // The first array starts the buffer, so this checks the layout up to the arrays.
+            if raw.value::<usize>(model.offset("buffer")?) != raw.value::<usize>(model.offset("qpos0")?) {
+                return Err("the library does not lay it out as its headers say".into());
+            }
+            Ok(Self {
+                places: FIELDS.iter().map(place).collect::<Result<_, String>>()?,
+                warning_counts: (0..*warning_kinds).map(|kind| first_count + kind * warning.size).collect(),
+                time_step: raw.value(model.offset("opt")? + options.offset("timestep")?),
+                control_ranges: raw.array("actuator_ctrlrange", 2 * raw.size("nu")?)?,
+                body_masses: raw.array("body_mass", raw.size("nbody")?)?,
+                geom_types: raw.array("geom_type", raw.size("ngeom")?)?,
+                geom_sizes: raw.array("geom_size", 3 * raw.size("ngeom")?)?,
+                raw,
+            })
+        }
+    }
+
+    pub(super) fn length(&self, field: Field) -> usize {
+        self.places[field as usize].length
+    }
+}
+
+/// Owns an `mjModel`.
+pub(super) struct RawModel {
+    pub(super) library: &'static Library,
+    pub(super) pointer: *mut c_void,
+}
+
+// SAFETY: nothing writes to a model, and MuJoCo lets threads share one.
+unsafe impl Send for RawModel {}
+// SAFETY: as above.
+unsafe impl Sync for RawModel {}
+
+impl RawModel {
+    fn load(library: &'static Library, path: &CStr) -> Result<Self, String> {
+        let mut message = [0_u8; 1000];
+        // SAFETY: the path ends in a NUL, and the message's length is given.
+        let pointer = unsafe {
+            (library.load_xml)(
+                path.as_ptr(),
+                std::ptr::null(),
+                message.as_mut_ptr().cast(),
+                message.len() as c_int,
+            )
+        };
+        match pointer.is_null() {
+            true => Err(CStr::from_bytes_until_nul(&message)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .trim()
+                .to_owned()),
+            false => Ok(Self { library, pointer }),
+        }
+    }
+
+    fn size(&self, name: &str) -> Result<usize, String> {
+        // SAFETY: sizes are `mjtSize`.
+        Ok(unsafe { self.value::<i64>(self.library.model.offset(name)?) } as usize)
+    }
+
+    /// # Safety
+    ///
+    /// A `T` must lie at this offset.
+    unsafe fn value<T>(&self, offset: usize) -> T {
+        // SAFETY: passed on to the caller.
+        unsafe { self.pointer.byte_add(offset).cast::<T>().read() }
+    }
+
+    /// # Safety
+    ///
+    /// The field must point to `length` values of `T`.
+    unsafe fn array<T>(&self, name: &str, length: usize) -> Result<Vec<T>, String> {
+        let offset = self.library.model.offset(name)?;
+        // SAFETY: passed on to the caller.
+        Ok((0..length).map(|index| unsafe { self.value::<*const T>(offset).add(index).read() }).collect())
+    }
+}
+
+impl Drop for RawModel {
+    fn drop(&mut self) {
+        // SAFETY: it came from `mj_loadXML`, and every simulation of it has been dropped.
+        unsafe { (self.library.delete_model)(self.pointer) }
+    }
+}

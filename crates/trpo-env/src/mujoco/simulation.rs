@@ -1,0 +1,107 @@
+//! One model in motion: a safe view of `mjData`.
+
+use std::ffi::{c_int, c_void};
+use std::ops::{Index, IndexMut};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::library::{Advance, Library};
+use super::model::{Field, Model};
+use crate::Error;
+
+pub(super) struct Simulation {
+    pub(super) model: Arc<Model>,
+    data: NonNull<c_void>,
+}
+
+// SAFETY: it owns its `mjData`, which is tied to no thread.
+unsafe impl Send for Simulation {}
+
+impl Simulation {
+    pub(super) fn new(model: &Arc<Model>) -> Result<Self, Error> {
+        // SAFETY: the model is valid.
+        let data = NonNull::new(unsafe { (model.raw.library.make_data)(model.raw.pointer) });
+        let simulation =
+            Self { model: model.clone(), data: data.ok_or(Error::failed("MuJoCo is out of memory"))? };
+        // The first array starts the buffer, so this checks the layout up to the arrays.
+        let buffer = simulation.library().data.offset("buffer").map_err(Error::NoMujoco)?;
+        match simulation.pointer_at(buffer) == simulation.array(Field::Positions).cast() {
+            true => Ok(simulation),
+            false => Err(Error::NoMujoco("the library does not lay out its data as its headers say".into())),
+        }
+    }
+
+    /// Returns to the model's own pose, at rest.
+    pub(super) fn reset(&mut self) {
+        self.call(self.library().reset_data);
+    }
+
+    /// Computes all that follows from the positions and velocities, and lets no time pass.
+    pub(super) fn forward(&mut self) {
+        self.call(self.library().forward);
+    }
+
+    /// Takes steps of the model's time step, and refuses their result if MuJoCo warned of anything.
+    pub(super) fn advance(&mut self, steps: usize) -> Result<(), Error> {
+        (0..steps).for_each(|_| self.call(self.library().step));
+        // A step checks only the state that it starts from.
+        self.call(self.library().check_positions);
+        self.call(self.library().check_velocities);
+        // SAFETY: an `int` lies at each of these offsets.
+        let count = |&offset: &usize| unsafe { self.data.byte_add(offset).cast::<c_int>().read() };
+        // On a huge or NaN value MuJoCo starts over from the model's pose, which would look like a step.
+        if self.model.warning_counts.iter().all(|offset| count(offset) == 0) {
+            Ok(())
+        } else {
+            Err(Error::Unstable)
+        }
+    }
+
+    /// Fills in [`Field::BodyForces`], which a step leaves out.
+    pub(super) fn compute_body_forces(&mut self) {
+        self.call(self.library().body_forces);
+    }
+
+    fn library(&self) -> &'static Library {
+        self.model.raw.library
+    }
+
+    fn call(&mut self, function: Advance) {
+        // SAFETY: the data was made for this model, and no slice of it is borrowed.
+        unsafe { function(self.model.raw.pointer, self.data.as_ptr()) }
+    }
+
+    fn pointer_at(&self, offset: usize) -> *mut f64 {
+        // SAFETY: the offsets are those of pointers in `mjData`.
+        unsafe { self.data.byte_add(offset).cast::<*mut f64>().read() }
+    }
+
+    fn array(&self, field: Field) -> *mut [f64] {
+        let place = self.model.places[field as usize];
+        let start = if place.length == 0 { std::ptr::dangling_mut() } else { self.pointer_at(place.offset) };
+        std::ptr::slice_from_raw_parts_mut(start, place.length)
+    }
+}
+
+impl Index<Field> for Simulation {
+    type Output = [f64];
+
+    fn index(&self, field: Field) -> &[f64] {
+        // SAFETY: the array lives as long as the data, and MuJoCo writes to it only under `&mut self`.
+        unsafe { &*self.array(field) }
+    }
+}
+
+impl IndexMut<Field> for Simulation {
+    fn index_mut(&mut self, field: Field) -> &mut [f64] {
+        // SAFETY: as in `index`.
+        unsafe { &mut *self.array(field) }
+    }
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        // SAFETY: it came from `mj_makeData`.
+        unsafe { (self.library().delete_data)(self.data.as_ptr()) }
+    }
+}

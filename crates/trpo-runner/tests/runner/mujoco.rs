@@ -1,0 +1,77 @@
+//! MuJoCo tasks through the command. The tasks themselves are tested in `trpo-env`.
+
+use trpo_env::MUJOCO_TASKS;
+
+use crate::fixtures::{Sandbox, finish};
+
+const FIX: &str = "pip install --upgrade mujoco gymnasium";
+
+#[test]
+fn without_mujoco_the_error_gives_the_fix() {
+    let sandbox = Sandbox::new("no-mujoco");
+    sandbox.write("libmujoco.so", "not a library");
+    sandbox.write("walker2d_v5.xml", "");
+    let (library, models) = ("TRPO_MUJOCO_LIBRARY", "TRPO_MUJOCO_MODELS");
+    for (variables, cause) in [
+        (vec![], "has no `mujoco` package"),
+        (vec![(library, "absent")], "TRPO_MUJOCO_LIBRARY is absent"),
+        (vec![(library, ".")], "has no `gymnasium` package"),
+        (vec![(library, "."), (models, "absent")], "Gymnasium 1.0 or later"),
+        (vec![(library, "."), (models, ".")], "libmujoco.so: "),
+    ] {
+        let run = |arguments| {
+            finish(sandbox.command(arguments).env_clear().env("PATH", &sandbox.0).envs(variables.clone()))
+        };
+        let (train, envs) = (run("train hopper --device cpu"), run("envs"));
+        assert!(
+            train.status == 1 && train.stderr.contains(cause) && train.stderr.contains(FIX),
+            "{}",
+            train.stderr
+        );
+        assert!(envs.status == 0 && envs.stdout.contains("Hopper-v5") && envs.stderr.contains(FIX));
+    }
+    assert_eq!(sandbox.files(".").len(), 2);
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+fn every_task_resumes_exactly_and_is_drawn() {
+    let sandbox = Sandbox::new("mujoco");
+    for id in MUJOCO_TASKS.iter().map(|task| task.id) {
+        let run = format!(
+            "train {id} --device cpu --set rollout.steps=45 --set env.max_episode_steps=70 --set eval.every=0"
+        );
+        sandbox.json(&format!("{run} --steps 360 --threads 1 --out whole-{id}"));
+        sandbox.json(&format!("{run} --steps 180 --out {id}"));
+        sandbox.json(&format!("resume {id} --steps 360"));
+        sandbox.assert_same_run(&format!("whole-{id}"), id);
+        assert_eq!(sandbox.run(&format!("play {id} --stochastic --gif {id}.gif")).status, 0);
+    }
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+fn it_learns_to_balance() {
+    let result = Sandbox::new("mujoco-learns").json("train invertedpendulum --steps 60k --device cpu");
+    assert!(result["eval_return"].as_f64().unwrap() >= 950.0, "{result}");
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+fn an_unstable_simulation_ends_the_run() {
+    let sandbox = Sandbox::new("mujoco-unstable");
+    let wild = "train ant --set env.reset_noise_scale=1e6 --device cpu --out a";
+    sandbox.assert_refused(wild, 1, "Ant-v5 (copy 0) failed at its step 1: the simulation is unstable");
+    assert!(sandbox.metrics("a").is_empty() && !sandbox.0.join("MUJOCO_LOG.TXT").exists());
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+fn arguments_with_infinite_bounds_are_stored() {
+    let sandbox = Sandbox::new("mujoco-arguments");
+    sandbox.json("train hopper --steps 1 --set env.healthy_z_range=[2,inf] --device cpu --out a");
+    sandbox.json("train --config a/config.toml --out b");
+    sandbox.assert_same_run("a", "b");
+    // It starts lower than that, so it gets one step and no pay for health.
+    assert!(sandbox.json("eval a")["mean_return"].as_f64().unwrap().abs() < 0.1);
+}
