@@ -53,7 +53,10 @@ def replay(episode: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
 
 # The longest first, so that the threads finish together.
 episodes = sorted(map(prepare, recording["episodes"]), key=lambda episode: -episode[2].size)
-with ThreadPoolExecutor(os.cpu_count(), initializer=start_thread) as pool:
+cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+with ThreadPoolExecutor(cores, initializer=start_thread) as pool:
+    # Untimed, to start the threads.
+    list(pool.map(replay, episodes[:cores]))
     start = time.perf_counter()
     list(pool.map(replay, episodes))
     seconds = time.perf_counter() - start

@@ -60,7 +60,7 @@ pub fn report(scratch: &Path) -> Figures {
     let run = |index: u64| scratch.join(index.to_string());
     for index in 0..RUNS {
         let mut settings = Settings { seed: index % SEEDS, ..cartpole(ITERATIONS * 32) };
-        (settings.rollout.steps, settings.critic.fit.epochs) = (16, 1);
+        (settings.rollout.steps, settings.critic.fit.epochs) = (4, 1);
         if index < SEEDS {
             let mut trainer = Trainer::new(&settings.env.built_in()?, settings.clone())?;
             let mut folder = RunFolder::create(run(index), &trainer)?;

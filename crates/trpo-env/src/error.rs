@@ -87,8 +87,8 @@ pub enum Error {
     /// The environment does not implement `draw`.
     #[error("this environment cannot draw itself")]
     CannotDraw,
-    /// MuJoCo's library or Gymnasium's models are missing, too old or unreadable.
-    #[error("MuJoCo cannot be used: {0}. To fix that, run: pip install --upgrade mujoco gymnasium")]
+    /// MuJoCo's library or Gymnasium's models are missing, too old or unreadable. It says how to fix that.
+    #[error("MuJoCo cannot be used: {0}")]
     NoMujoco(String),
     /// MuJoCo met a huge or NaN value, or ran out of room for contacts, so its result means nothing.
     #[error("the simulation is unstable")]

@@ -13,6 +13,7 @@ pub struct Factory {
     name: String,
     spec: Spec,
     maker: Arc<Maker>,
+    bytes_per_copy: usize,
 }
 
 impl Factory {
@@ -38,7 +39,17 @@ impl Factory {
         make: impl Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         spec.validate()?;
-        Ok(Self { name: name.to_owned(), spec, maker: Arc::new(make) })
+        Ok(Self { name: name.to_owned(), spec, maker: Arc::new(make), bytes_per_copy: 0 })
+    }
+
+    /// Says how much memory a copy takes, so that a run of too many is refused before it starts.
+    pub fn with_bytes_per_copy(self, bytes_per_copy: usize) -> Self {
+        Self { bytes_per_copy, ..self }
+    }
+
+    /// About how much memory a copy takes, or 0 if that is small or unknown.
+    pub fn bytes_per_copy(&self) -> usize {
+        self.bytes_per_copy
     }
 
     /// The environment's name.

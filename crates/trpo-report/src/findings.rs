@@ -12,9 +12,6 @@ use crate::progress::{self, Progress};
 use crate::run::Run;
 use crate::text::{count, number};
 
-/// ½·ln(2πe): the entropy of each action dimension of a new Gaussian policy, whose σ is 1.
-const UNIT_GAUSSIAN_ENTROPY: f64 = 1.418_938_533;
-
 /// A rule gives its evidence and advice if it applies to the run.
 type Rule = fn(&Run) -> Option<String>;
 
@@ -107,15 +104,13 @@ fn rejected(run: &Run) -> Option<String> {
 fn entropy_collapsed(run: &Run) -> Option<String> {
     let (first, progress) = (run.first_entropy?, Progress::of(run)?);
     let last = *run.history.values(Quantity::Entropy).last()?;
-    // The run folder does not name the distribution, but a new Gaussian's entropy gives it away.
-    let dimensions = (first / UNIT_GAUSSIAN_ENTROPY).round().max(1.0);
-    let gaussian = last < -1e-3 || (first - dimensions * UNIT_GAUSSIAN_ENTROPY).abs() < 1e-3;
-    let floor = if gaussian { first + dimensions * 0.05_f64.ln() } else { 0.05 * first };
+    // A Gaussian's entropy has no natural zero, but its σ has.
+    let (spread_before, spread) = run.stds.unwrap_or((first, last));
     let best = run.history.values(Quantity::EvalReturn).into_iter().fold(progress.best, f64::max);
     let missed_target =
         run.settings.number("eval.target_return").is_some_and(|target| target - best > 0.1 * target.abs());
     let stuck = progress.fell() || missed_target || !(progress.improved() || run.starts_trained());
-    (run.history.iterations >= 10 && last < floor && stuck).then(|| {
+    (run.history.iterations >= 10 && spread < 0.05 * spread_before && stuck).then(|| {
         format!(
             "It went from {} to {} nats, so the policy has stopped exploring, at a return of {}. Try a \
              smaller {} or a larger {}.",

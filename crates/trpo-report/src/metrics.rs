@@ -26,6 +26,7 @@ pub struct Row {
     pub expected_improvement: Option<f64>,
     pub backtracks: Option<u32>,
     pub entropy: Option<f64>,
+    pub std: Option<f64>,
     pub explained_variance: Option<f64>,
     pub rollout_seconds: Option<f64>,
     pub update_seconds: Option<f64>,

@@ -29,6 +29,8 @@ pub struct Run {
     pub zero_gradients: usize,
     pub non_finite: usize,
     pub first_entropy: Option<f64>,
+    /// The first and the last σ, if the actions are continuous.
+    pub stds: Option<(f64, f64)>,
     /// The latest evaluation's steps and return.
     pub last_evaluation: Option<(u64, f64)>,
     /// Whether any iteration's δ differed from `update.kl_limit`.
@@ -65,6 +67,7 @@ impl Run {
         self.zero_gradients += usize::from(row.outcome == Some(Outcome::ZeroGradient));
         self.non_finite += usize::from(row.outcome == Some(Outcome::NonFinite));
         self.first_entropy = self.first_entropy.or(row.entropy);
+        self.stds = row.std.map(|last| (self.stds.map_or(last, |(first, _)| first), last)).or(self.stds);
         self.opening_return = self.opening_return.or(row.training_return);
         self.last_evaluation = row.eval_return.map(|score| (row.steps, score)).or(self.last_evaluation);
         if let Some(value) = row.training_return {

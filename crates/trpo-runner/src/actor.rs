@@ -93,7 +93,7 @@ impl Actor {
             let (observation, memory) = row.split_at_mut(size);
             observation.copy_from_slice(&observations[index * size..][..size]);
             self.normalizer.iter().for_each(|normalizer| normalizer.apply(observation));
-            memory.copy_from_slice(&memories[index * memory_size..][..memory_size]);
+            self.exploration.recall(observation, &memories[index * memory_size..][..memory_size], memory);
         }
     }
 

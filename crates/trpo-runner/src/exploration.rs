@@ -23,6 +23,9 @@ pub(crate) struct Exploration {
 }
 
 impl Exploration {
+    /// The values that ρ may take.
+    pub(crate) const CORRELATIONS: std::ops::RangeInclusive<f64> = 0.0..=0.999;
+
     /// Values that an environment keeps from one step for the next. They are all 0 at an episode's start.
     pub(crate) fn memory_size(self) -> usize {
         if self.correlation == 0.0 { 0 } else { self.observation_size + self.family.action_size() + 1 }
@@ -36,6 +39,15 @@ impl Exploration {
     pub(crate) fn remember(self, row: &[f32], sample: &[f32], memory: &mut [f32]) {
         let values = row[..self.observation_size].iter().chain(sample).chain([&self.correlation]);
         memory.iter_mut().zip(values).for_each(|(to, &from)| *to = from);
+    }
+
+    /// Fills in the part of a row that follows its observation.
+    pub(crate) fn recall(self, observation: &[f32], memory: &[f32], past: &mut [f32]) {
+        past.copy_from_slice(memory);
+        // With no step before, the network must still get an input that it can take, as 0 · NaN is NaN.
+        if memory.last() == Some(&0.0) {
+            past[..self.observation_size].copy_from_slice(observation);
+        }
     }
 
     /// A policy of observations as a policy of rows.

@@ -2,18 +2,19 @@
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use trpo::{Engine, Fisher, MlpConfig};
-use trpo_env::Spec;
+use trpo_env::{Factory, Spec};
 
 use crate::actor::family_for;
 use crate::{Device, Error, Settings};
 
-pub(crate) fn check_fits(settings: &Settings, spec: &Spec) -> Result<(), Error> {
+pub(crate) fn check_fits(settings: &Settings, environment: &Factory) -> Result<(), Error> {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let available = system.total_memory().min(limit) as f64;
-    let (rollout, networks) = needed_bytes(settings, spec);
+    let (rollout, networks) = needed_bytes(settings, environment.spec());
+    let rollout = rollout + settings.rollout.envs as f64 * environment.bytes_per_copy() as f64;
     // Zero means that this system does not tell.
     if available == 0.0 || rollout + networks <= available {
         return Ok(());

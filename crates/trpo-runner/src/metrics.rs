@@ -42,6 +42,8 @@ pub struct Metrics {
     /// The policy's step.
     #[serde(flatten)]
     pub step: StepReport,
+    /// For continuous actions: σ of a step's new noise, as a geometric mean, before the step.
+    pub std: Option<f64>,
     /// The share of the returns' variance that the critic explained before its fit.
     pub explained_variance: Option<f64>,
     /// Steps of Adam in the critic's fit.

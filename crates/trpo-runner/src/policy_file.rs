@@ -13,6 +13,7 @@ use trpo_graph::Outline;
 
 use crate::actor::family_for;
 use crate::error::Fault;
+use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::run_folder::POLICY;
 use crate::settings::{Architecture, EnvSettings};
@@ -117,7 +118,7 @@ impl TrainedPolicy {
             ..
         } = read_header(bytes)?;
         spec.validate()?;
-        if !(0.0..1.0).contains(&noise_correlation) {
+        if !Exploration::CORRELATIONS.contains(&noise_correlation) {
             return Err(format!("its noise correlation is {noise_correlation}").into());
         }
         let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());

@@ -64,16 +64,23 @@ impl TrainedPolicy {
     /// Refuses an environment in which it cannot act as it was trained to.
     pub(crate) fn check_fits(&self, environment: &Factory) -> Result<(), Error> {
         let (trained, given) = (&self.spec, environment.spec());
-        if trained.observation.size() == given.observation.size() && trained.action == given.action {
+        let difference = if trained.observation.size() != given.observation.size() {
+            format!(
+                "the policy sees {}, but {} shows {}",
+                trained.observation,
+                environment.name(),
+                given.observation
+            )
+        } else if trained.action != given.action {
+            format!(
+                "the policy acts in {:?}, but {} takes {:?}",
+                trained.action,
+                environment.name(),
+                given.action
+            )
+        } else {
             return Ok(());
-        }
-        Err(Error::Usage(format!(
-            "the policy maps {} to {:?}, but {} maps {} to {:?}",
-            trained.observation,
-            trained.action,
-            environment.name(),
-            given.observation,
-            given.action,
-        )))
+        };
+        Err(Error::Usage(difference))
     }
 }

@@ -14,6 +14,18 @@ use super::process::{self, Outcome};
 use super::shape::Shape;
 use super::workload::Workload;
 
+/// What the peers do whatever the workload. JAX's solver never stops early, so ours must not either.
+const AS_THE_PEERS: [&str; 8] = [
+    "update.cg_tolerance=0",
+    "update.fisher_fraction=1",
+    "update.final_kl_share=1",
+    "policy.initial_std=1",
+    "policy.noise_correlation=0",
+    "policy.activation=tanh",
+    "critic.activation=tanh",
+    "eval.every=0",
+];
+
 pub struct Ours {
     runner: PathBuf,
     benchmarks: PathBuf,
@@ -47,11 +59,8 @@ impl Ours {
     pub fn train(&self, workload: &Workload, seed: usize) -> Result<Outcome> {
         let folder = self.run_folder();
         let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder.0);
-        // JAX's solver never stops early, so ours must not save products that way. No peer evaluates.
-        train.args(["--no-preset", "--set", "update.cg_tolerance=0", "--set", "eval.every=0"]);
-        // Nor do they start from another σ, or have a schedule.
-        train.args(["--set", "policy.initial_std=1", "--set", "update.final_kl_share=1"]);
-        for setting in &workload.settings {
+        train.arg("--no-preset");
+        for setting in AS_THE_PEERS.into_iter().chain(workload.settings.iter().map(String::as_str)) {
             train.args(["--set", setting]);
         }
         process::run(&mut train)

@@ -59,7 +59,8 @@ pub fn measure(ours: &Ours, peers: &Peers, workloads: &Workloads, goals: &[&Goal
         row(format!("{env}, preset"), rate(&trained)?, sb3, bare, [Some(PRESET_SPEEDUP), Some(PRESET_SHARE)]);
         row(format!("{env}, rollouts alone"), rate(&rollouts)?, None, bare, [None, Some(ROLLOUT_SHARE)]);
     }
-    Ok(format!("{table}\n{}", peers.notes(&[Peer::Sb3]).join("\n")))
+    let method = "Bare mj_step replays the episodes of the rollouts, which are the trained policy's. sb3-contrib runs its first 20 iterations.";
+    Ok(format!("{table}\n{method}\n{}", peers.notes(&[Peer::Sb3]).join("\n")))
 }
 
 fn rate(outcome: &Outcome) -> Result<f64> {

@@ -14,6 +14,10 @@ use super::table::{Table, fixed, ratio, verdict};
 /// Presets are tuned on seeds from 100 up.
 const SEEDS: usize = 5;
 
+/// Against sb3-contrib: the least share of its return on each task, and the least geometric mean.
+const LEAST_SHARE: f64 = 0.97;
+const MEAN_LEAD: f64 = 1.4;
+
 pub struct Goal {
     pub env: &'static str,
     pub steps: u64,
@@ -71,7 +75,7 @@ pub fn measure(ours: &Ours, goals: &[&Goal], pictures: &Path) -> Result<Table> {
 
     let mut table = Table::new(
         &format!("Returns of the last policy with the most likely action, over seeds 0 to {}", SEEDS - 1),
-        &["Task", "Steps", "Episodes", "Median", "Min", "Max", "Target", "Result", "÷ sb3-contrib"],
+        &["Task", "Steps", "Episodes", "Median", "Min", "Max", "Target", "Result", "÷ sb3-contrib", "Result"],
     );
     let mut over_sb3 = Vec::new();
     for (goal, returns) in goals.iter().zip(&returns) {
@@ -80,7 +84,11 @@ pub fn measure(ours: &Ours, goals: &[&Goal], pictures: &Path) -> Result<Table> {
         over_sb3.extend(lead);
         let figures =
             [returns.median(), returns.min(), returns.max(), Some(goal.target)].map(|x| fixed(x, 1));
-        let judgement = [verdict(returns.median().map(|median| median >= goal.target)), ratio(lead)];
+        let judgement = [
+            verdict(returns.median().map(|median| median >= goal.target)),
+            ratio(lead),
+            verdict(lead.map(|lead| lead >= LEAST_SHARE)),
+        ];
         table.row(
             [
                 &[goal.env.to_owned(), goal.steps.to_string(), goal.episodes.to_string()][..],
@@ -91,10 +99,15 @@ pub fn measure(ours: &Ours, goals: &[&Goal], pictures: &Path) -> Result<Table> {
         );
     }
     if over_sb3.len() > 1 {
-        let mean = (over_sb3.iter().map(|lead| lead.ln()).sum::<f64>() / over_sb3.len() as f64).exp();
+        let mean =
+            (over_sb3.iter().map(|lead| lead.max(0.0).ln()).sum::<f64>() / over_sb3.len() as f64).exp();
         table.row(
-            [&["geometric mean".to_owned()][..], &[const { String::new() }; 7], &[ratio(Some(mean))]]
-                .concat(),
+            [
+                &["geometric mean".to_owned()][..],
+                &[const { String::new() }; 7],
+                &[ratio(Some(mean)), verdict(Some(mean >= MEAN_LEAD))],
+            ]
+            .concat(),
         );
     }
     Ok(table)
@@ -112,7 +125,11 @@ fn train_all(ours: &Ours, goals: &[&Goal], folder: &Path) -> Result<Vec<Samples>
             eprintln!("returns: {env}, seed {seed}: {score:.1}");
             Ok((index, score))
         };
-        std::iter::from_fn(next).map(score).collect::<Result<Vec<_>>>()
+        // After a failure, no worker starts another run.
+        std::iter::from_fn(next)
+            .map(score)
+            .collect::<Result<Vec<_>>>()
+            .inspect_err(|_| while next().is_some() {})
     };
     let mut returns = Vec::from_iter(goals.iter().map(|_| Samples::default()));
     thread::scope(|scope| {

@@ -1,8 +1,9 @@
 //! MuJoCo's library, loaded once at run time, so that building needs nothing of it.
 
+use std::error::Error as _;
 use std::ffi::{c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use super::layout::{Headers, Layout};
 use super::locate;
@@ -37,27 +38,26 @@ pub(super) struct Library {
 
 impl Library {
     pub(super) fn get() -> Result<&'static Self, Error> {
-        static LIBRARY: OnceLock<Library> = OnceLock::new();
+        static LOADED: Mutex<Option<&Library>> = Mutex::new(None);
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
         // A failure is not remembered, so a program may install the packages and try again.
-        if let Some(library) = LIBRARY.get() {
+        if let Some(library) = *loaded {
             return Ok(library);
         }
         let find = || {
             let (path, models) = (locate::library()?, locate::models()?);
             Self::load(&path, models).map_err(|cause| format!("{}: {cause}", path.display()))
         };
-        let library = find().map_err(Error::NoMujoco)?;
-        Ok(LIBRARY.get_or_init(|| library))
+        Ok(*loaded.insert(Box::leak(Box::new(find().map_err(locate::unusable)?))))
     }
 
     fn load(path: &Path, models: PathBuf) -> Result<Self, String> {
         // SAFETY: this runs the library's initialisers, which we trust as the user's own program does.
-        let handle = unsafe { libloading::Library::new(path) }.map_err(|cause| cause.to_string())?;
+        let handle = unsafe { libloading::Library::new(path) }
+            .map_err(|cause| cause.source().unwrap_or(&cause).to_string())?;
         // SAFETY: here and below, each symbol is given the type that `mujoco.h` declares for it.
         let version = unsafe { symbol::<unsafe extern "C" fn() -> c_int>(&handle, "mj_version")?() };
-        if version < OLDEST_VERSION {
-            return Err("it is older than MuJoCo 3.5".into());
-        }
+        check_version(version)?;
         let text = locate::headers(path)?;
         let headers = Headers::new(&text);
         if headers.number("mjVERSION_HEADER")? != version as usize {
@@ -98,6 +98,10 @@ impl Library {
     }
 }
 
+fn check_version(version: c_int) -> Result<(), &'static str> {
+    if version >= OLDEST_VERSION { Ok(()) } else { Err("it is older than MuJoCo 3.5") }
+}
+
 /// # Safety
 ///
 /// `T` must be the symbol's type, and must not be used after `handle` is dropped.
@@ -106,4 +110,15 @@ unsafe fn symbol<T: Copy>(handle: &libloading::Library, name: &str) -> Result<T,
     unsafe { handle.get::<T>(name.as_bytes()) }
         .map(|symbol| *symbol)
         .map_err(|_| format!("it has no `{name}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn versions_are_compared_in_both_of_their_forms() {
+        // 3.3.7, 3.4.0, 3.5.0, 3.11.0 and 4.2.0
+        let accepted =
+            [337, 340, 3_005_000, 3_011_000, 4_002_000].map(|version| super::check_version(version).is_ok());
+        assert_eq!(accepted, [false, false, true, true, true]);
+    }
 }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::Error;
+
 const LIBRARY_VARIABLE: &str = "TRPO_MUJOCO_LIBRARY";
 const MODELS_VARIABLE: &str = "TRPO_MUJOCO_MODELS";
 
@@ -10,13 +12,27 @@ const MODELS_VARIABLE: &str = "TRPO_MUJOCO_MODELS";
 const FIND_PACKAGE: &str = "import sys; sys.path[:] = filter(None, sys.path); import importlib.util; \
     print(*importlib.util.find_spec(sys.argv[1]).submodule_search_locations, sep='\\n')";
 
+/// The error for this cause, with its fix.
+pub(super) fn unusable(cause: impl std::fmt::Display) -> Error {
+    let install = "pip install --upgrade mujoco gymnasium";
+    let set = Vec::from_iter(
+        [LIBRARY_VARIABLE, MODELS_VARIABLE].into_iter().filter(|name| variable(name).is_some()),
+    );
+    Error::NoMujoco(match &set[..] {
+        [] => format!("{cause}. Activate a Python environment that has it, or run: {install}"),
+        _ => format!("{cause}. Correct {}, or do without and run: {install}", set.join(" or ")),
+    })
+}
+
 pub(super) fn library() -> Result<PathBuf, String> {
     if let Some(path) = variable(LIBRARY_VARIABLE) {
         return library_in(&path)
             .ok_or(format!("{LIBRARY_VARIABLE} is {}, which is no MuJoCo library", path.display()));
     }
     let found = package_folders("mujoco").find_map(|folder| library_in(&folder));
-    found.ok_or(format!("the Python on the PATH has no `mujoco` package, and {LIBRARY_VARIABLE} is not set"))
+    found.ok_or(format!(
+        "no python3 or python on the PATH has a `mujoco` package, and {LIBRARY_VARIABLE} is not set"
+    ))
 }
 
 /// The headers lie beside the library in the Python package, and one level up in a release.
@@ -42,12 +58,14 @@ pub(super) fn models() -> Result<PathBuf, String> {
             .find(|folder| folder.is_dir())
     });
     let folder = folder.ok_or(format!(
-        "the Python on the PATH has no `gymnasium` package, and {MODELS_VARIABLE} is not set"
+        "no python3 or python on the PATH has a `gymnasium` package, and {MODELS_VARIABLE} is not set"
     ))?;
     // This model came with the v5 tasks, in Gymnasium 1.0.
     match folder.join("walker2d_v5.xml").is_file() {
         true => Ok(folder),
-        false => Err(format!("{} does not hold the models of Gymnasium 1.0 or later", folder.display())),
+        false => {
+            Err(format!("{} lacks walker2d_v5.xml, a model of Gymnasium 1.0 or later", folder.display()))
+        }
     }
 }
 

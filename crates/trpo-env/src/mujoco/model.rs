@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 
 use super::library::Library;
+use super::locate::unusable;
 use crate::Error;
 
 /// The arrays of `mjData` that tasks use.
@@ -54,9 +55,14 @@ pub(super) struct Model {
     pub(super) places: Vec<Place>,
     /// Where the count of each kind of warning lies in `mjData`.
     pub(super) warning_counts: Vec<usize>,
+    /// The memory that a simulation fills, and the address space that it reserves besides.
+    pub(super) used_bytes: usize,
+    pub(super) reserved_bytes: usize,
     pub(super) time_step: f64,
     pub(super) control_ranges: Vec<f64>,
     pub(super) body_masses: Vec<f64>,
+    pub(super) body_parents: Vec<c_int>,
+    pub(super) geom_bodies: Vec<c_int>,
     pub(super) geom_types: Vec<c_int>,
     pub(super) geom_sizes: Vec<f64>,
 }
@@ -68,7 +74,7 @@ impl Model {
         let path = library.models.join(file);
         let model = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|cause| cause.to_string());
         let model = model.and_then(|path| RawModel::load(library, &path)).and_then(Self::read);
-        model.map_err(|cause| Error::NoMujoco(format!("{}: {cause}", path.display())))
+        model.map_err(|cause| unusable(format!("{}: {cause}", path.display())))
     }
 
     fn read(raw: RawModel) -> Result<Self, String> {
@@ -86,9 +92,13 @@ impl Model {
             Ok(Self {
                 places: FIELDS.iter().map(place).collect::<Result<_, String>>()?,
                 warning_counts: (0..*warning_kinds).map(|kind| first_count + kind * warning.size).collect(),
+                used_bytes: data.size + raw.size("nbuffer")?,
+                reserved_bytes: raw.size("narena")?,
                 time_step: raw.value(model.offset("opt")? + options.offset("timestep")?),
                 control_ranges: raw.array("actuator_ctrlrange", 2 * raw.size("nu")?)?,
                 body_masses: raw.array("body_mass", raw.size("nbody")?)?,
+                body_parents: raw.array("body_parentid", raw.size("nbody")?)?,
+                geom_bodies: raw.array("geom_bodyid", raw.size("ngeom")?)?,
                 geom_types: raw.array("geom_type", raw.size("ngeom")?)?,
                 geom_sizes: raw.array("geom_size", 3 * raw.size("ngeom")?)?,
                 raw,

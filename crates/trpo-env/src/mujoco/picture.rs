@@ -1,6 +1,7 @@
 //! A model's geometry, flattened.
 
 use std::ffi::c_int;
+use std::ops::Range;
 
 use super::model::Field;
 use super::simulation::Simulation;
@@ -33,11 +34,10 @@ pub(super) fn draw(simulation: &Simulation, view: View, position: f64, step_seco
         View::Fixed(top) => (0.0, -0.25 * top..top, 2, 1),
     };
     let half = ASPECT * (heights.end - heights.start) / 2.0;
-    let scene = Scene::new(centre - half..centre + half, heights.clone(), step_seconds);
+    let scene = Scene::new(centre - half..centre + half, heights, step_seconds);
     let scene = match view {
         View::Side(_) => scene.floor(0.0),
-        // No floor is seen from above, so its marks run along the lower edge.
-        View::Above(reach) => scene.floor(heights.start + 0.15 * reach),
+        View::Above(_) => dotted(scene),
         View::Fixed(_) => scene,
     };
 
@@ -54,7 +54,25 @@ pub(super) fn draw(simulation: &Simulation, view: View, position: f64, step_seco
         // A capsule lies along its own z, which is its rotation's last column.
         let ends = [-half_length, half_length]
             .map(|along| [0, up].map(|axis| centre[axis] + along * rotation[3 * axis + 2]));
-        let color = if geom % 2 == 0 { Color::ORANGE } else { Color::BLUE };
+        let color = color(&model.body_parents, model.geom_bodies[geom]);
         scene.line(ends, 2.0 * radius + half / 120.0, Color::INK).line(ends, 2.0 * radius, color)
     })
+}
+
+/// A dot at each whole x and y, which shows motion in a view that follows.
+fn dotted(scene: Scene) -> Scene {
+    let wholes = |span: &Range<f64>| span.start.ceil() as i64..=span.end.floor() as i64;
+    let (xs, ys) = (wholes(&scene.x), wholes(&scene.y));
+    let dots = xs.flat_map(|x| ys.clone().map(move |y| [x as f64, y as f64]));
+    dots.fold(scene, |scene, dot| scene.disc(dot, 0.05, Color::GREY))
+}
+
+/// Limbs take turns in colour. Bodies are numbered depth first from the world, so a new limb begins
+/// at each one that does not hang on the one before.
+fn color(parents: &[c_int], body: c_int) -> Color {
+    match (2..=body).filter(|&other| parents[other as usize] != other - 1).count() % 2 {
+        _ if body == 0 => Color::GREY,
+        0 => Color::ORANGE,
+        _ => Color::BLUE,
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::locate::unusable;
 use super::model::{Field, Model};
 use super::picture::{View, draw};
 use super::simulation::Simulation;
@@ -85,9 +86,14 @@ pub(super) fn factory(
     }
     let reset_noise_scale = number(arguments, reset_noise_scale(0.0))?;
 
+    if reset_noise_scale < 0.0 {
+        let found = Argument::Number(reset_noise_scale);
+        return Err(Error::InvalidArgument { name: "reset_noise_scale", expected: "at least 0", found });
+    }
+
     let model = Arc::new(Model::load(body.file)?);
     if [Field::Positions, Field::Controls].map(|field| model.length(field)) != body.sizes {
-        return Err(Error::NoMujoco(format!("{} is not the model of {id}", body.file)));
+        return Err(unusable(format!("{} is not the model of {id}", body.file)));
     }
     let mut observation = Vec::new();
     rules.observe(&Simulation::new(&model)?, &mut observation);
@@ -100,7 +106,8 @@ pub(super) fn factory(
 
     let setup =
         Arc::new(Setup { body, rules, spec: spec.clone(), frame_skip: frames as usize, reset_noise_scale });
-    Factory::vector(id, spec, move |copies| {
+    let bytes = model.used_bytes;
+    let factory = Factory::vector(id, spec, move |copies| {
         let robot = |_| {
             Ok(Robot {
                 setup: setup.clone(),
@@ -110,7 +117,8 @@ pub(super) fn factory(
             })
         };
         Ok(Box::new((0..copies).map(robot).collect::<Result<Vec<_>, Error>>()?))
-    })
+    });
+    Ok(factory?.with_bytes_per_copy(bytes))
 }
 
 impl<R: Rules> Robot<R> {

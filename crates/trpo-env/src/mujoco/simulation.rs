@@ -6,8 +6,11 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::library::{Advance, Library};
+use super::locate::unusable;
 use super::model::{Field, Model};
 use crate::Error;
+
+const SPARE_BYTES: usize = 256 << 20;
 
 pub(super) struct Simulation {
     pub(super) model: Arc<Model>,
@@ -19,15 +22,20 @@ unsafe impl Send for Simulation {}
 
 impl Simulation {
     pub(super) fn new(model: &Arc<Model>) -> Result<Self, Error> {
+        let no_memory = || Error::failed("there is no memory or address space for another simulation");
+        // MuJoCo ends the process if it cannot allocate, so first see whether there is room, with some to spare.
+        let mut room = Vec::<u8>::new();
+        room.try_reserve_exact(SPARE_BYTES + model.used_bytes + model.reserved_bytes)
+            .map_err(|_| no_memory())?;
+        drop(std::hint::black_box(room));
         // SAFETY: the model is valid.
         let data = NonNull::new(unsafe { (model.raw.library.make_data)(model.raw.pointer) });
-        let simulation =
-            Self { model: model.clone(), data: data.ok_or(Error::failed("MuJoCo is out of memory"))? };
+        let simulation = Self { model: model.clone(), data: data.ok_or_else(no_memory)? };
         // The first array starts the buffer, so this checks the layout up to the arrays.
-        let buffer = simulation.library().data.offset("buffer").map_err(Error::NoMujoco)?;
+        let buffer = simulation.library().data.offset("buffer").map_err(unusable)?;
         match simulation.pointer_at(buffer) == simulation.array(Field::Positions).cast() {
             true => Ok(simulation),
-            false => Err(Error::NoMujoco("the library does not lay out its data as its headers say".into())),
+            false => Err(unusable("the library does not lay out its data as its headers say")),
         }
     }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use rand::SeedableRng;
 use serde::Deserialize;
 use trpo_env::{
-    Argument, Arguments, Error, MUJOCO_TASKS, Outcome, Shape, Space, Stream, Task, VectorEnvironment,
+    Argument, Arguments, Color, Error, MUJOCO_TASKS, Outcome, Shape, Space, Stream, Task, VectorEnvironment,
 };
 
 #[derive(Deserialize)]
@@ -149,4 +149,27 @@ fn the_pole_is_drawn_at_its_angle() {
     let tip = [0.4 + 0.6 * 0.5_f64.sin(), 0.6 * 0.5_f64.cos()];
     let ends_at_tip = |shape: &Shape| matches!(shape, Shape::Line { points, .. } if points.iter().any(|[x, y]| (x - tip[0]).hypot(y - tip[1]) < 0.005));
     assert!(robot.draw(0).unwrap().shapes.iter().any(|(shape, _)| ends_at_tip(shape)));
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+fn the_view_follows_each_runner() {
+    for task in &MUJOCO_TASKS[..6] {
+        let factory = task.factory(&Arguments::new()).unwrap();
+        let (mut robot, mut observation) =
+            (factory.make(1).unwrap(), vec![0.0; factory.spec().observation.size()]);
+        robot.reset(0, &mut Stream::seed_from_u64(0), &mut observation).unwrap();
+        let mut state = robot.save(0).unwrap();
+        let last = state.len() - 1;
+        [0, last].into_iter().for_each(|index| state[index] += 40.0);
+        robot.restore(0, &state).unwrap();
+        let scene = robot.draw(0).unwrap();
+        let limbs = scene.shapes.iter().filter(|(_, color)| [Color::ORANGE, Color::BLUE].contains(color));
+        let in_view = |(shape, _): &(Shape, Color)| matches!(shape, Shape::Line { points, .. } if points.iter().all(|[x, y]| scene.x.contains(x) && scene.y.contains(y)));
+        assert!(
+            scene.x.start > 30.0 && limbs.clone().count() >= 3 && limbs.clone().all(in_view),
+            "{}",
+            task.id
+        );
+    }
 }

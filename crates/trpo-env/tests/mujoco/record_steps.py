@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 import gymnasium
+import mujoco
 import numpy as np
 
 STEPS = 600
@@ -29,6 +30,8 @@ def state(env: Any, name: str) -> list[float]:
 
 
 def main(name: str, arguments: str) -> None:
+    # Or MuJoCo writes a log file into the working folder.
+    mujoco.set_mju_user_warning(lambda message: print(message, file=sys.stderr))
     given = json.loads(arguments)
     for key, value in given.items():
         if isinstance(value, list):

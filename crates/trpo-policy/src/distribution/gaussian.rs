@@ -4,6 +4,8 @@ use rand_distr::StandardNormal;
 
 /// ½ log 2π
 const HALF_LOG_TAU: f32 = 0.918_938_5;
+/// The entropy of a standard normal variable.
+pub(super) const UNIT_ENTROPY: f32 = HALF_LOG_TAU + 0.5;
 
 /// Σ −½((a − μ)/σ)² − log σ − ½ log 2π
 pub(super) fn log_prob(parameters: Tensor<2>, actions: Tensor<2>) -> Tensor<2> {
@@ -23,7 +25,7 @@ pub(super) fn kl(p: Tensor<2>, q: Tensor<2>) -> Tensor<2> {
 
 /// Σ log σ + ½ log 2πe
 pub(super) fn entropy(parameters: Tensor<2>) -> Tensor<2> {
-    (split(parameters).1 + (HALF_LOG_TAU + 0.5)).sum_dim(1)
+    (split(parameters).1 + UNIT_ENTROPY).sum_dim(1)
 }
 
 /// The noise ε = (a − μ)/σ follows ε = ρε′ + √(1 − ρ²) ξ, which leaves it standard normal. So given

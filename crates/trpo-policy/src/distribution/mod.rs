@@ -132,6 +132,12 @@ impl Family {
         }
     }
 
+    /// For a Gaussian with this entropy, the geometric mean of its σ.
+    pub fn std_at_entropy(self, entropy: f64) -> Option<f64> {
+        let Self::Gaussian { dimensions } = self else { return None };
+        Some((entropy / dimensions as f64 - f64::from(gaussian::UNIT_ENTROPY)).exp())
+    }
+
     /// Whether this can be one of an action's values.
     pub fn allows(self, value: f32) -> bool {
         match self {

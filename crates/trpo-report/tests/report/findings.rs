@@ -51,10 +51,13 @@ fn entropy_collapse() {
     let stuck = |from, to| findings("", 20, |i| json!({ "entropy": falls(i, from, to), "return": flat(i) }));
     assert_says(stuck(0.69, 0.03), &["Entropy collapsed", "0.69 to 0.03", "update.kl_limit"]);
     assert_eq!(stuck(0.69, 0.04), "");
-    // Two Gaussian dimensions: σ = 0.05 is 2.838 + 2·ln 0.05 = −3.15.
-    assert_eq!(stuck(2.8379, 0.01), "");
-    assert_eq!(stuck(2.8379, -3.1), "");
-    assert_says(stuck(2.8379, -3.2), &["Entropy collapsed"]);
+    let gaussian = |last_std| {
+        let line =
+            |std: f64, i| json!({ "entropy": 17.0 * (1.419 + std.ln()), "std": std, "return": flat(i) });
+        findings("", 20, |i| line(falls(i, 0.3, last_std), i))
+    };
+    assert_eq!(gaussian(0.016), "");
+    assert_says(gaussian(0.014), &["Entropy collapsed"]);
 
     let learning = |settings| findings(settings, 20, |i| json!({ "entropy": falls(i, 0.69, 0.001) }));
     assert_eq!(learning(""), "");

@@ -110,7 +110,7 @@ impl Default for Settings {
                 max_episode_steps: None,
                 arguments: Arguments::new(),
             },
-            rollout: RolloutSettings { envs: 2, steps: 1024, normalize: true, sampling: Sampling::default() },
+            rollout: RolloutSettings { envs: 8, steps: 256, normalize: true, sampling: Sampling::default() },
             policy: PolicySettings::default(),
             critic: CriticSettings::default(),
             update: MethodSettings::default(),

@@ -6,6 +6,7 @@ use trpo::{FitSettings, MlpConfig};
 
 use super::{usage, within};
 use crate::Error;
+use crate::exploration::Exploration;
 
 /// The policy's network, and its start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -61,9 +62,9 @@ impl PolicySettings {
     pub(super) fn validate(&self) -> Result<(), Error> {
         let Self { initial_std, noise_correlation, .. } = self;
         if !(1e-6..=1e6).contains(initial_std) {
-            return Err(usage(format!("`policy.initial_std` must be from 1e-6 to 1e6, not {initial_std}")));
+            return Err(usage(format!("`policy.initial_std` must be from 1e-6 to 1e6, not {initial_std:?}")));
         }
-        if !(0.0..=0.999).contains(noise_correlation) {
+        if !Exploration::CORRELATIONS.contains(noise_correlation) {
             return Err(usage(format!(
                 "`policy.noise_correlation` must be from 0 to 0.999, not {noise_correlation}"
             )));

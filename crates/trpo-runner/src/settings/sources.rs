@@ -102,6 +102,12 @@ impl Sources {
             settings = preset.resolve_over(&settings)?;
         }
         if let Some(saved) = saved {
+            // In a file it is harmless, since every config.toml has one.
+            if self.last("policy.initial_std").is_some_and(|entry| entry.origin.is_empty()) {
+                return Err(usage(
+                    "`policy.initial_std` is for a new policy, and the one in `policy.from` keeps its own σ",
+                ));
+            }
             settings.rollout.normalize = saved.normalizer.is_some();
             settings.policy.noise_correlation = saved.noise_correlation;
             settings.policy.set_architecture(saved.architecture);

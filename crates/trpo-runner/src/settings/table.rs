@@ -27,7 +27,10 @@ impl Settings {
         let mut table = Table::try_from(self).map_err(usage)?;
         for section in table.iter_mut().filter_map(|(_, section)| section.as_table_mut()) {
             if section.contains_key("module") {
-                section.retain(|key, _| !matches!(key, "hidden" | "activation" | "initial_std"));
+                section.retain(|key, _| !matches!(key, "hidden" | "activation"));
+            }
+            if section.contains_key("module") || section.contains_key("from") {
+                section.remove("initial_std");
             }
         }
         Ok(format!("format_version = {FORMAT_VERSION}\n{table}"))

@@ -17,7 +17,8 @@ pub struct MethodSettings {
     /// The step.
     #[serde(flatten)]
     pub step: StepSettings,
-    /// δ falls in a straight line from `update.kl_limit` to this share of it, and then stays there.
+    /// δ falls in a straight line from `update.kl_limit` to this share of it, and then stays there. It never
+    /// falls below 1e-6.
     pub final_kl_share: f64,
     /// The steps over which δ falls. They do not follow `steps`, so a longer run has the same start.
     pub schedule_steps: u64,

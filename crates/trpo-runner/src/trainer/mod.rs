@@ -157,6 +157,7 @@ impl Trainer {
             eval_return,
             episodes,
             accepted: report.step.accepted(),
+            std: self.agent.policy.family().std_at_entropy(report.step.entropy),
             kl_limit: algorithm.step.kl_limit,
             step: report.step,
             explained_variance: report.explained_variance,
@@ -214,6 +215,21 @@ mod tests {
         let Collected { experience, raw_observations: raw, .. } = trainer.collect().unwrap();
         assert!(experience.observations != raw && experience.observations == saved.rows(&raw, &[]));
         assert!(trainer.actor.normalizer == saved.normalizer);
+    }
+
+    #[test]
+    fn noise_is_remembered_across_steps_and_batches() {
+        let mut settings = Settings { steps: 1, device: Some(Device::Cpu), ..Settings::default() };
+        (settings.env.id, settings.policy.noise_correlation) = ("Pendulum-v1".into(), 0.5);
+        (settings.rollout.envs, settings.rollout.steps) = (1, 7);
+        let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
+        trainer.train(&mut []).unwrap();
+        let [first, second] = [(); 2].map(|()| trainer.collect().unwrap().experience);
+        assert_eq!(first.trajectories[0].cut_at.as_deref(), Some(&second.observations[..8]));
+        let rows = [first.observations, second.observations].concat();
+        for (step, action) in [first.actions, second.actions].concat()[..13].iter().enumerate() {
+            assert_eq!(rows[8 * (step + 1) + 3..][..5], [&rows[8 * step..][..3], &[*action, 0.5]].concat());
+        }
     }
 
     #[test]

@@ -129,7 +129,7 @@ pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<
     spec.max_episode_steps = *settings.env.max_episode_steps.get_or_insert(spec.max_episode_steps);
     settings.eval.fill_in(spec.max_episode_steps);
     let device = *settings.device.get_or_insert_with(|| Device::preferred().0);
-    memory::check_fits(settings, &spec)?;
+    memory::check_fits(settings, environment)?;
     Ok((spec, device.engine()?))
 }
 

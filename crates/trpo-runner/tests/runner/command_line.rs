@@ -35,7 +35,7 @@ fn a_run_learns_and_fills_its_folder() {
             && rows.is_sorted()
             && rows.iter().all(|row| row[1] == row[2])
     );
-    assert!(steps - rows.iter().map(|row| row[2]).sum::<u64>() < 1000);
+    assert!(steps - rows.iter().map(|row| row[2]).sum::<u64>() < 8 * 500);
 
     let score = sandbox.json(&format!("eval {run} --seed 3"));
     assert_eq!((&score["episodes"], &score["mean_return"]), (&10.into(), &result["eval_return"]));
@@ -74,7 +74,7 @@ fn without_an_adapter_only_the_default_falls_back() {
     let fallback = run("train --steps 1 --json");
     assert!(fallback.stdout.contains(r#""device":"cpu""#) && fallback.stderr.contains("no graphics adapter"));
     assert_eq!(run("train --steps 1 --device wgpu").status, 1);
-    assert_eq!(sandbox.json("train --steps 1 --set rollout.steps=8")["device"], "wgpu");
+    assert_eq!(sandbox.json("train --steps 1 --set rollout.envs=2 --set rollout.steps=8")["device"], "wgpu");
 }
 
 #[test]

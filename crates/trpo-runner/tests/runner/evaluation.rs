@@ -31,7 +31,7 @@ fn evaluating_does_not_disturb_the_run() {
 fn the_best_policy_is_kept_beside_the_last() {
     let sandbox = Sandbox::new("best");
     // Steps this large on batches this small do not improve steadily.
-    let result = sandbox.json("train pendulum --steps 2k --set rollout.steps=16 --set update.kl_limit=0.5 --set eval.every=1 --device cpu --seed 4 --out a");
+    let result = sandbox.json("train pendulum --steps 2k --set rollout.envs=2 --set rollout.steps=16 --set update.kl_limit=0.5 --set eval.every=1 --device cpu --seed 4 --out a");
     let scores: Vec<f64> = evaluations(&sandbox, "a").iter().map(|(_, score)| *score).collect();
     let (best, last) = (scores.iter().copied().fold(f64::MIN, f64::max), scores[scores.len() - 1]);
     assert!(best > last && result["best_eval_return"] == best);
@@ -46,7 +46,7 @@ fn the_first_and_the_last_policy_can_be_the_best() {
     assert!(trained["best_eval_return"].as_f64().unwrap() > evaluations(&sandbox, "a")[0].1);
     assert!(sandbox.bytes("a/best.safetensors") == sandbox.bytes("a/policy.safetensors"));
     sandbox.json(
-        "train --from a --steps 1k --set rollout.steps=16 --set update.kl_limit=2 --device cpu --out b",
+        "train --from a --steps 1k --set rollout.envs=2 --set rollout.steps=16 --set update.kl_limit=2 --device cpu --out b",
     );
     assert!(sandbox.bytes("b/best.safetensors") == sandbox.bytes("a/policy.safetensors"));
 }
@@ -91,7 +91,8 @@ fn a_new_run_starts_from_a_saved_policy() {
         2,
         "`rollout.normalize` must be true",
     );
-    sandbox.assert_refused("train cartpole --from old", 2, "the policy maps Box(3)");
+    sandbox.assert_refused("train --from old --set policy.initial_std=0.1", 2, "keeps its own σ");
+    sandbox.assert_refused("train cartpole --from old", 2, "the policy sees Box(3)");
 
     std::fs::remove_dir_all(sandbox.0.join("old")).unwrap();
     assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 3);

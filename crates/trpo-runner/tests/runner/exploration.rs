@@ -113,8 +113,12 @@ fn episode_kl(old: &[f32], new: &[f32]) -> f64 {
 #[test]
 fn the_step_measures_the_kl_of_whole_episodes() {
     for device in devices() {
-        let ((mut trainer, _), mut measured) = (trainer(device, 20_000), 0.0);
-        trainer.train(&mut [&mut |metrics: &Metrics| measured = metrics.step.kl]).unwrap();
+        let ((mut trainer, _), mut measured, mut std) = (trainer(device, 20_000), 0.0, None);
+        trainer
+            .train(&mut [&mut |metrics: &Metrics| (measured, std) = (metrics.step.kl, metrics.std)])
+            .unwrap();
+        // Nine steps in ten get only √(1 − ρ²) of σ anew.
+        assert!((std.unwrap().ln() - f64::from(START[2]) - 0.45 * (1.0 - RHO * RHO).ln()).abs() < 1e-4);
         let theta = trainer.agent().policy.parameters().to_vec().unwrap();
         let exact = episode_kl(&START, &theta) / LENGTH as f64;
         assert!(

@@ -9,7 +9,7 @@ use trpo_env::Stream;
 
 use crate::fixtures::{Sandbox, finish};
 
-const RUN: &str = "train --device cpu --set rollout.steps=128 --set eval.every=2k --set eval.episodes=2";
+const RUN: &str = "train --device cpu --set rollout.envs=2 --set rollout.steps=128 --set eval.every=2k --set eval.episodes=2";
 
 /// A `trpo` that has begun to train.
 struct Training {

@@ -13,9 +13,9 @@ fn without_mujoco_the_error_gives_the_fix() {
     sandbox.write("walker2d_v5.xml", "");
     let (library, models) = ("TRPO_MUJOCO_LIBRARY", "TRPO_MUJOCO_MODELS");
     for (variables, cause) in [
-        (vec![], "has no `mujoco` package"),
+        (vec![], "has a `mujoco` package"),
         (vec![(library, "absent")], "TRPO_MUJOCO_LIBRARY is absent"),
-        (vec![(library, ".")], "has no `gymnasium` package"),
+        (vec![(library, ".")], "has a `gymnasium` package"),
         (vec![(library, "."), (models, "absent")], "Gymnasium 1.0 or later"),
         (vec![(library, "."), (models, ".")], "libmujoco.so: "),
     ] {
@@ -39,7 +39,7 @@ fn every_task_resumes_exactly_and_is_drawn() {
     let sandbox = Sandbox::new("mujoco");
     for id in MUJOCO_TASKS.iter().map(|task| task.id) {
         let run = format!(
-            "train {id} --device cpu --set rollout.steps=45 --set env.max_episode_steps=70 --set eval.every=0"
+            "train {id} --device cpu --set rollout.envs=2 --set rollout.steps=45 --set env.max_episode_steps=70 --set eval.every=0"
         );
         sandbox.json(&format!("{run} --steps 360 --threads 1 --out whole-{id}"));
         sandbox.json(&format!("{run} --steps 180 --out {id}"));
@@ -74,4 +74,24 @@ fn arguments_with_infinite_bounds_are_stored() {
     sandbox.assert_same_run("a", "b");
     // It starts lower than that, so it gets one step and no pay for health.
     assert!(sandbox.json("eval a")["mean_return"].as_f64().unwrap().abs() < 0.1);
+}
+
+#[test]
+#[ignore = "needs python3 with .ci/requirements.txt"]
+#[cfg(target_os = "linux")]
+fn too_many_copies_are_an_error_and_not_mujocos_exit() {
+    let sandbox = Sandbox::new("mujoco-many");
+    sandbox.assert_refused(
+        "train hopper --set rollout.envs=1e8 --set rollout.steps=1 --device cpu",
+        2,
+        "reduce `rollout.envs`",
+    );
+    let script = "ulimit -v 3000000; exec \"$0\" train humanoid --set rollout.envs=1000 --set rollout.steps=2 --threads 2 --device cpu";
+    let mut shell = std::process::Command::new("sh");
+    let finished = finish(shell.args(["-c", script, env!("CARGO_BIN_EXE_trpo")]).current_dir(&sandbox.0));
+    assert!(
+        finished.status == 1 && finished.stderr.contains("for another simulation"),
+        "{}",
+        finished.stderr
+    );
 }

@@ -98,7 +98,7 @@ impl Policy for Odd {
 fn settings(iterations: u64) -> Settings {
     let mut settings =
         Settings { steps: 200 * iterations, device: Some(trpo_runner::Device::Cpu), ..Settings::default() };
-    (settings.rollout.steps, settings.eval.every) = (100, Some(200));
+    (settings.rollout.envs, settings.rollout.steps, settings.eval.every) = (2, 100, Some(200));
     settings
 }
 

@@ -62,7 +62,7 @@ fn reports_group_seeds_and_keep_names_as_text() {
 
 #[test]
 fn a_run_that_goes_wrong_says_so() {
-    let finished =
-        Sandbox::new("findings").run("train pendulum --steps 200 --set rollout.steps=8 --device cpu");
+    let finished = Sandbox::new("findings")
+        .run("train pendulum --steps 200 --set rollout.envs=2 --set rollout.steps=8 --device cpu");
     assert!(finished.status == 0 && finished.stderr.contains("env.max_episode_steps"), "{}", finished.stderr);
 }

@@ -15,7 +15,8 @@ fn two_iterations_and_two_more_are_four() {
         "mountaincarcontinuous",
         "pendulum --set rollout.normalize=false --set update.schedule_steps=2k --set update.final_kl_share=0.1",
     ];
-    let on_cpu = tasks.map(|task| format!("{task} --set rollout.steps=315 --device cpu"));
+    let on_cpu =
+        tasks.map(|task| format!("{task} --set rollout.envs=2 --set rollout.steps=315 --device cpu"));
     let on_each =
         devices().into_iter().map(|device| format!("{wide} --set critic.epochs=1 --device {device}"));
     for (index, run) in on_cpu.into_iter().chain(on_each).enumerate() {
@@ -70,7 +71,7 @@ fn only_what_leaves_the_past_true_may_change() {
     sandbox.json("train --steps 10k --device cpu --out a");
     let before = sandbox.files("a");
     sandbox.assert_refused("resume a --steps 2k", 2, "has taken 10240 steps already");
-    sandbox.assert_refused("resume a --set rollout.envs=4", 2, "`rollout.envs` was 2 and is now 4");
+    sandbox.assert_refused("resume a --set rollout.envs=4", 2, "`rollout.envs` was 8 and is now 4");
     assert!(sandbox.files("a") == before);
 
     let config = sandbox.text("a/config.toml");

@@ -10,7 +10,7 @@ use crate::fixtures::Sandbox;
 
 fn settings(steps: u64) -> Settings {
     let mut settings = Settings { steps, device: Some(Device::Cpu), ..Settings::default() };
-    settings.rollout.steps = 256;
+    (settings.rollout.envs, settings.rollout.steps) = (2, 256);
     settings
 }
 

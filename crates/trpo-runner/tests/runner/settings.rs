@@ -21,7 +21,9 @@ fn later_sources_win() {
     assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task]).unwrap().gamma, 0.8);
     assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task, ("gamma", ".7")]).unwrap().gamma, 0.7);
     assert_eq!(
-        sandbox.json("train --set steps=9000 --steps 1 --set rollout.steps=8 --device cpu")["steps"],
+        sandbox
+            .json("train --set steps=9000 --steps 1 --set rollout.envs=2 --set rollout.steps=8 --device cpu")
+            ["steps"],
         16
     );
 }

@@ -1,7 +1,9 @@
 //! What a run stores opens again, and what is damaged is refused by name.
 
 use rand::{RngExt, SeedableRng};
+use serde_json::json;
 use trpo_env::Stream;
+use trpo_graph::{Binary, Op, Reduction, Unary};
 use trpo_runner::settings::Sources;
 use trpo_runner::{Device, Settings, TrainedPolicy, Trainer};
 
@@ -41,9 +43,45 @@ fn a_run_of_format_1_opens_and_goes_on() {
     let mut after = sandbox.metrics("a");
     let next = after.pop().unwrap();
     assert!(after == before && result["eval_return"] == 500.0);
-    // A lost normaliser or critic would show in these.
+    // A lost normaliser, policy or episode would show in these.
     let change = |field: &str| (next[field].as_f64().unwrap() - last[field].as_f64().unwrap()).abs();
-    assert!(change("normalizer_kl") < 0.01 && change("explained_variance") < 0.2, "{last} {next}");
+    assert!(
+        change("normalizer_kl") < 0.01 && change("entropy") < 0.1 && next["return"] == 500.0,
+        "{last} {next}"
+    );
+}
+
+#[test]
+fn policies_of_format_1_act_as_they_did() {
+    let act = |name: &str, observation: &[f32]| {
+        TrainedPolicy::load(test_file("format-1-policies").join(name))
+            .unwrap()
+            .actor()
+            .unwrap()
+            .act(observation)
+            .unwrap()
+            .to_vec()
+    };
+    // A module with frozen and tied layers, and an infinite constant.
+    assert_eq!([-2.0, 2.0].map(|position| act("module.safetensors", &[position, 1.0])[0]), [2.0, 0.0]);
+    // Continuous actions and infinite bounds. The actions are onnxruntime's, from its export.
+    let action = act("hopper.safetensors", &[1.2, 0.0, -0.1, -0.1, 0.1, 0.5, -0.2, 0.3, 0.0, 9.0, -1.0]);
+    assert!(
+        action.iter().zip([0.371219, 0.209552, 1.000000]).all(|(a, b)| (a - b).abs() < 1e-5),
+        "{action:?}"
+    );
+}
+
+#[test]
+fn stored_operations_keep_their_names() {
+    let names = "neg abs sign recip sqrt exp log log1p erf tanh sigmoid sin cos tan sinh cosh asin acos atan asinh atanh floor ceil round";
+    assert_eq!(json!(Unary::ALL[..24]), json!(Vec::from_iter(names.split(' '))));
+    assert_eq!(
+        json!(Binary::ALL[..8]),
+        json!(["add", "sub", "mul", "div", "pow", "greater", "greater_equal", "equal"])
+    );
+    let others = [Op::Select, Op::Reduce(Reduction::Max, 1), Op::Permute(vec![1, 0])];
+    assert_eq!(json!(others), json!(["select", { "reduce": ["max", 1] }, { "permute": [1, 0] }]));
 }
 
 #[test]

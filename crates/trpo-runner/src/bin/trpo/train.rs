@@ -67,8 +67,10 @@ fn run(
     let mut progress = Progress::new(trainer.settings().steps);
     let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
     let resume = resume_command(folder.path());
-    let summary = trained
-        .inspect_err(|_| say(format_args!("The last checkpoint is whole. To go on from it: {resume}")))?;
+    let summary = trained.inspect_err(|error| match error {
+Error::Environment { .. } | Error::Update(_) => say("The last checkpoint is whole, but resuming it would repeat this. `trpo train --from` goes on from its policy."),
+_ => say(format_args!("The last checkpoint is whole. To go on from it: {resume}")),
+})?;
     let Some(finish) = trainer.finished().filter(|_| !interrupt.pressed()) else {
         say(format_args!("Saved after {} steps. To go on: {resume}", summary.steps));
         return Ok(Output { text: String::new(), status: INTERRUPTED });
