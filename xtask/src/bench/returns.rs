@@ -98,7 +98,7 @@ pub fn measure(ours: &Ours, goals: &[&Goal], pictures: &Path) -> Result<Table> {
             .concat(),
         );
     }
-    if over_sb3.len() > 1 {
+    if over_sb3.len() == GOALS.iter().filter(|goal| goal.sb3.is_some()).count() {
         let mean =
             (over_sb3.iter().map(|lead| lead.max(0.0).ln()).sum::<f64>() / over_sb3.len() as f64).exp();
         table.row(
