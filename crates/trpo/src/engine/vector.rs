@@ -69,7 +69,8 @@ impl Vector {
         match (&self.0, &other.0) {
             (Storage::Host(a), Storage::Host(b)) => trpo_cpu::vector::dot(a, b).into(),
             (Storage::Device(tensor), _) | (_, Storage::Device(tensor)) => {
-                Scalar::on_device((self.on(&tensor.device()) * other.on(&tensor.device())).sum())
+                // On WGPU, `sum` adds atomically, in no fixed order, so a run would not repeat.
+                Scalar::on_device((self.on(&tensor.device()) * other.on(&tensor.device())).sum_dim(0))
             }
         }
     }
