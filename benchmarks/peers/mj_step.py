@@ -5,6 +5,7 @@ MuJoCo's own C++ rollout loop does the stepping, with one call from Python for e
 Usage: mj_step.py EPISODES.json
 """
 
+import ctypes
 import json
 import os
 import pathlib
@@ -23,6 +24,8 @@ recording = json.loads(pathlib.Path(sys.argv[1]).read_text("utf-8"))
 env: Any = gymnasium.make(recording["env"]).unwrapped
 model = env.model
 own = threading.local()
+folder = pathlib.Path(mujoco.__file__).parent
+library = ctypes.CDLL(str(next(path for name in ("libmujoco.*", "mujoco.dll") for path in folder.glob(name))))
 
 
 def prepare(episode: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -57,6 +60,8 @@ cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 with ThreadPoolExecutor(cores, initializer=start_thread) as pool:
     # Untimed, to start the threads.
     list(pool.map(replay, episodes[:cores]))
+    # Making an MjData in Python turns on MuJoCo's profiler, which would slow every step.
+    ctypes.c_void_p.in_dll(library, "mjcb_time").value = None
     start = time.perf_counter()
     list(pool.map(replay, episodes))
     seconds = time.perf_counter() - start
