@@ -1,4 +1,4 @@
-//! A linear axis with ticks at round numbers.
+//! A linear or logarithmic axis with ticks at round numbers.
 
 use crate::text;
 
@@ -9,6 +9,8 @@ pub struct Axis {
     low: f64,
     high: f64,
     step: f64,
+    /// Whether the other fields are powers of ten.
+    logarithmic: bool,
 }
 
 impl Axis {
@@ -25,17 +27,28 @@ impl Axis {
         let least = (high - low) / 5.5;
         let unit = 10_f64.powf(least.log10().floor());
         let factor = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= least);
-        Self { low, high, step: factor.unwrap_or(10.0) * unit }
+        Self { low, high, step: factor.unwrap_or(10.0) * unit, logarithmic: false }
+    }
+
+    /// Whole powers of ten that hold the positive `values`. The others lie at its lower end.
+    pub fn logarithmic(values: impl Iterator<Item = f64>) -> Self {
+        let powers = values.filter(|&value| value > 0.0).map(f64::log10);
+        let axis = Self::holding(powers.flat_map(|power| [power.floor(), power.ceil()]));
+        Self { step: axis.step.max(1.0), logarithmic: true, ..axis }.rounded()
     }
 
     /// Widens the axis to begin and end on a tick.
     pub fn rounded(self) -> Self {
-        let Self { low, high, step } = self;
-        Self { low: (low / step + 1e-6).floor() * step, high: (high / step - 1e-6).ceil() * step, step }
+        let Self { low, high, step, .. } = self;
+        Self { low: (low / step + 1e-6).floor() * step, high: (high / step - 1e-6).ceil() * step, ..self }
     }
 
     /// Where `value` lies, from 0 to 1.
     pub fn place(&self, value: f64) -> f64 {
+        self.share(if self.logarithmic { value.max(0.0).log10() } else { value })
+    }
+
+    fn share(&self, value: f64) -> f64 {
         ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 
@@ -45,7 +58,7 @@ impl Axis {
         let last = (self.high / self.step + 1e-6).floor() as i64;
         (first..=last)
             .map(|index| index as f64 * self.step)
-            .map(|value| (self.place(value), self.label(value)))
+            .map(|value| (self.share(value), self.label(value)))
     }
 
     fn label(&self, value: f64) -> String {
@@ -53,6 +66,8 @@ impl Axis {
         let scaled =
             |unit: f64| text::decimal(value / unit, (-(self.step / unit).log10() - 1e-6).ceil() as usize);
         match self.low.abs().max(self.high.abs()) {
+            _ if self.logarithmic && value.abs() <= 3.0 => text::number(10_f64.powf(value)),
+            _ if self.logarithmic => format!("1e{value:.0}"),
             _ if value == 0.0 => "0".to_owned(),
             1e-3..1e4 => scaled(1.0),
             1e4..1e6 => scaled(1e3) + "k",

@@ -12,6 +12,11 @@ pub struct Quartiles {
 }
 
 impl Quartiles {
+    /// A single value, which has no band.
+    pub fn exactly(value: f64) -> Self {
+        Self { low: value, median: value, high: value }
+    }
+
     /// Quantile q lies at position q·(n − 1) of the sorted values, interpolated linearly.
     pub fn of(mut values: Vec<f64>) -> Option<Self> {
         values.sort_by(f64::total_cmp);

@@ -26,24 +26,36 @@ pub struct Curve {
     pub points: Vec<(f64, Quartiles)>,
 }
 
+/// The vertical axis.
+#[derive(Clone, Copy)]
+pub enum Scale {
+    /// With the values that it shows whatever the curves hold.
+    Linear(&'static [f64]),
+    Logarithmic,
+}
+
 pub struct Chart {
     pub curves: Vec<Curve>,
-    /// Where the horizontal axis ends.
-    pub steps: f64,
-    /// Values that the vertical axis shows whatever the curves hold.
-    pub spans: &'static [f64],
+    pub x_label: String,
+    /// Values that the horizontal axis shows whatever the curves hold.
+    pub x_spans: Vec<f64>,
+    pub scale: Scale,
 }
 
 impl Chart {
     /// The contents of an `svg` element. Labels lie outside it, to the left and below.
     pub fn draw(&self) -> Markup {
-        let points = self.curves.iter().flat_map(|curve| &curve.points);
-        let values = points.flat_map(|(_, y)| [y.low, y.high]).chain(self.spans.iter().copied());
-        let (x, y) = (Axis::holding([0.0, self.steps].into_iter()), Axis::holding(values).rounded());
-        let at = |steps, value| {
+        let points = || self.curves.iter().flat_map(|curve| &curve.points);
+        let x = Axis::holding(points().map(|(x, _)| *x).chain(self.x_spans.iter().copied()));
+        let values = points().flat_map(|(_, y)| [y.low, y.high]);
+        let y = match self.scale {
+            Scale::Linear(spans) => Axis::holding(values.chain(spans.iter().copied())).rounded(),
+            Scale::Logarithmic => Axis::logarithmic(values),
+        };
+        let at = |across, value| {
             format!(
                 "{},{}",
-                (GRID * x.place(steps)).round() as u32,
+                (GRID * x.place(across)).round() as u32,
                 (GRID * (1.0 - y.place(value))).round() as u32
             )
         };
@@ -58,7 +70,7 @@ impl Chart {
                 @for (place, label) in x.ticks() {
                     text x=(percent(place)) y="100%" dy="18" text-anchor="middle" { (label) }
                 }
-                text x="50%" y="100%" dy="34" text-anchor="middle" { "environment steps" }
+                text x="50%" y="100%" dy="34" text-anchor="middle" { (self.x_label) }
                 @if self.curves.iter().all(|curve| curve.points.is_empty()) {
                     text x="50%" y="50%" dy="4" text-anchor="middle" { "nothing measured yet" }
                 }

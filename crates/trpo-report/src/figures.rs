@@ -1,7 +1,7 @@
 //! Which charts a report has, and how to read each.
 
 use crate::band::{self, Quartiles};
-use crate::chart::{COLOURS, Chart, Curve, Stroke};
+use crate::chart::{COLOURS, Chart, Curve, Scale, Stroke};
 use crate::group::Group;
 use crate::history::Quantity;
 use crate::run::Run;
@@ -12,7 +12,7 @@ pub struct Figure {
     curves: &'static [(Quantity, Stroke)],
     /// What to draw dashed, for the curves to be read against.
     level: Option<Level>,
-    spans: &'static [f64],
+    scale: Scale,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Level {
             Self::KlLimit => "update.kl_limit",
         };
         let value = group.settings().number(key).filter(|_| steps > 0.0);
-        let level = value.map(|value| Quartiles { low: value, median: value, high: value });
+        let level = value.map(Quartiles::exactly);
         level.map_or_else(Vec::new, |level| vec![(0.0, level), (steps, level)])
     }
 }
@@ -42,32 +42,34 @@ pub const RETURN: Figure = Figure {
               evaluations and dashes the target, if the run has them. Higher is better.",
     curves: &[(Quantity::Return, Stroke::Solid), (Quantity::EvalReturn, Stroke::Dots)],
     level: Some(Level::TargetReturn),
-    spans: &[],
+    scale: Scale::Linear(&[]),
+};
+
+pub const KL: Figure = Figure {
+    title: "KL of each step",
+    caption: "How far each step moved the policy, as a mean over the states. Dashes are δ, if the method has \
+              one: TRPO's limit, or an adaptive penalty's target. A rejected step counts as 0.",
+    curves: &[(Quantity::Kl, Stroke::Solid)],
+    level: Some(Level::KlLimit),
+    scale: Scale::Logarithmic,
 };
 
 pub const DIAGNOSTICS: [Figure; 5] = [
-    Figure {
-        title: "KL against δ",
-        caption: "How far each step moved the policy. It should lie just under the limit δ (dashed), \
-                  which can fall during a run. A rejected step counts as 0.",
-        curves: &[(Quantity::Kl, Stroke::Solid)],
-        level: Some(Level::KlLimit),
-        spans: &[0.0],
-    },
+    KL,
     Figure {
         title: "Real against expected improvement",
         caption: "The surrogate's measured rise, and what its gradient predicted (dashed). A wide gap means \
                   that steps are too long for the prediction.",
         curves: &[(Quantity::Improvement, Stroke::Solid), (Quantity::ExpectedImprovement, Stroke::Dashed)],
         level: None,
-        spans: &[0.0],
+        scale: Scale::Linear(&[0.0]),
     },
     Figure {
         title: "Backtracks",
         caption: "How often the line search shrank the step. Mostly 0 or 1 is healthy.",
         curves: &[(Quantity::Backtracks, Stroke::Solid)],
         level: None,
-        spans: &[0.0, 1.0],
+        scale: Scale::Linear(&[0.0, 1.0]),
     },
     Figure {
         title: "Entropy",
@@ -75,7 +77,7 @@ pub const DIAGNOSTICS: [Figure; 5] = [
                   continuous actions it can go below 0.",
         curves: &[(Quantity::Entropy, Stroke::Solid)],
         level: None,
-        spans: &[0.0],
+        scale: Scale::Linear(&[0.0]),
     },
     Figure {
         title: "Critic's explained variance",
@@ -83,7 +85,7 @@ pub const DIAGNOSTICS: [Figure; 5] = [
                   harmless once every episode earns the same.",
         curves: &[(Quantity::ExplainedVariance, Stroke::Solid)],
         level: None,
-        spans: &[0.0, 1.0],
+        scale: Scale::Linear(&[0.0, 1.0]),
     },
 ];
 
@@ -104,6 +106,11 @@ impl Figure {
                 curves.push(Curve { colour, stroke: Stroke::Dashed, points });
             }
         }
-        Chart { curves, steps, spans: self.spans }
+        Chart {
+            curves,
+            x_label: "environment steps".to_owned(),
+            x_spans: vec![0.0, steps],
+            scale: self.scale,
+        }
     }
 }

@@ -20,6 +20,8 @@ mod group;
 mod history;
 mod metrics;
 mod page;
+mod pictures;
+mod plot;
 mod poster;
 mod progress;
 mod run;
@@ -32,6 +34,7 @@ use rayon::prelude::*;
 
 pub use error::Error;
 use group::Group;
+pub use plot::{Line, Plot};
 use run::Run;
 pub use settings::flatten;
 
@@ -76,6 +79,11 @@ impl Report {
 
     /// The return chart alone, as an SVG file that reads on light and dark backgrounds.
     pub fn return_svg(&self) -> String {
-        poster::draw(&self.groups).into_string()
+        pictures::returns(&self.groups).into_string()
+    }
+
+    /// The mean KL of each step, on a logarithmic axis, as an SVG file like [`Report::return_svg`].
+    pub fn kl_svg(&self) -> String {
+        pictures::kl(&self.groups).into_string()
     }
 }

@@ -4,4 +4,5 @@ mod browser;
 mod files;
 mod findings;
 mod page;
+mod plot;
 mod scratch;

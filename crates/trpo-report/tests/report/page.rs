@@ -108,13 +108,13 @@ fn the_page_gives_evaluations_and_says_how_each_run_ended() {
 
 #[test]
 fn delta_follows_the_metrics_and_falls_back_on_the_setting() {
-    for (last, path) in [(None, "M0,0 1000,0"), (Some(0.005), "M500,0 1000,500")] {
+    for (last, path) in [(None, "M0,0 1000,0"), (Some(0.001), "M500,0 1000,1000")] {
         let scratch = Scratch::new();
         let rows = metrics(2, |i| if i == 1 { json!({ "kl_limit": last }) } else { json!({}) });
         scratch.run("run", "update.kl_limit = 0.01", &rows);
         let html = scratch.report().html();
         let dashed = format!("d=\"{path}\" fill=\"none\" stroke=\"currentColor\"");
-        assert!(between(&html, "KL against δ", "</figure>").contains(&dashed), "{path}");
+        assert!(between(&html, "KL of each step", "</figure>").contains(&dashed), "{path}");
     }
 }
 

@@ -1,0 +1,63 @@
+//! The figures of a report that can stand alone, as SVG files.
+
+use maud::Markup;
+
+use crate::chart::{COLOURS, Stroke};
+use crate::figures::{Figure, KL, RETURN};
+use crate::group::{self, Group};
+use crate::poster::{self, Entry, Panel};
+use crate::run::{Run, Status};
+use crate::text;
+
+/// A sentence of the key, and whether a run calls for it.
+type Mark = (&'static str, fn(&Run) -> bool);
+
+const UNFINISHED: Mark = ("Includes unfinished runs.", |run| run.status() == Status::Unfinished);
+
+pub fn returns(groups: &[Group]) -> Markup {
+    let marks: [Mark; 4] = [
+        ("Line: training return.", |_| true),
+        ("Dots: evaluations.", |run| run.last_evaluation.is_some()),
+        ("Dashes: target.", |run| run.settings.number("eval.target_return").is_some()),
+        UNFINISHED,
+    ];
+    draw(&RETURN, &marks, groups)
+}
+
+pub fn kl(groups: &[Group]) -> Markup {
+    let marks: [Mark; 4] = [
+        ("Line: mean KL over the states, on a logarithmic axis.", |_| true),
+        ("Dashes: δ.", |run| run.settings.number("update.kl_limit").is_some()),
+        ("A rejected step counts as 0.", |run| run.rejected > 0),
+        UNFINISHED,
+    ];
+    draw(&KL, &marks, groups)
+}
+
+/// One panel for each section of the page.
+fn draw(figure: &Figure, marks: &[Mark], groups: &[Group]) -> Markup {
+    let panels = group::sections(groups).map(|section| {
+        let legend = section.iter().zip(COLOURS).map(|(group, colour)| Entry {
+            colour,
+            stroke: Stroke::Solid,
+            label: label(group, section.len() == 1),
+        });
+        let shown = marks.iter().filter(|(_, has)| section.iter().flat_map(|group| &group.runs).any(has));
+        Panel {
+            title: format!("{} on {}", figure.title, section[0].env()),
+            chart: figure.chart(section),
+            legend: legend.collect(),
+            key: Some(shown.map(|mark| mark.0).collect::<Vec<_>>().join(" ")),
+        }
+    });
+    poster::draw(&format!("{} against environment steps", figure.title), panels)
+}
+
+fn label(group: &Group, alone: bool) -> String {
+    let summary = format!("median and middle half of {}", text::count(group.runs.len(), "seed"));
+    match (group.runs.len(), alone) {
+        (1, _) => group.label.clone(),
+        (_, true) => summary,
+        (_, false) => format!("{}: {summary}", group.label),
+    }
+}
