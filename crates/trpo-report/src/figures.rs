@@ -18,17 +18,19 @@ pub struct Figure {
 #[derive(Clone, Copy)]
 enum Level {
     TargetReturn,
-    KlLimit,
+    /// δ, for the groups in which it applies to this KL.
+    KlLimit(Quantity),
 }
 
 impl Level {
     fn points(self, group: &Group, steps: f64) -> Vec<(f64, Quartiles)> {
         let key = match self {
             Self::TargetReturn => "eval.target_return",
-            Self::KlLimit if group.runs.iter().any(|run| run.kl_limit_moved) => {
+            Self::KlLimit(kl) if group.runs[0].limited_kl() != kl => return Vec::new(),
+            Self::KlLimit(_) if group.runs.iter().any(|run| run.kl_limit_moved) => {
                 return band::across(&group.runs, Quantity::KlLimit);
             }
-            Self::KlLimit => "update.kl_limit",
+            Self::KlLimit(_) => "update.kl_limit",
         };
         let value = group.settings().number(key).filter(|_| steps > 0.0);
         let level = value.map(Quartiles::exactly);
@@ -47,26 +49,35 @@ pub const RETURN: Figure = Figure {
 
 pub const KL: Figure = Figure {
     title: "KL of each step",
-    caption: "How far each step moved the policy, as a mean over the states. Dashes are δ, if the method has \
+    caption: "How far each step moved the policy, as a mean over the states. Dashes are δ, if the mean has \
               one: TRPO's limit, or an adaptive penalty's target. A rejected step counts as 0.",
     curves: &[(Quantity::Kl, Stroke::Solid)],
-    level: Some(Level::KlLimit),
+    level: Some(Level::KlLimit(Quantity::Kl)),
     scale: Scale::Logarithmic,
 };
 
-pub const DIAGNOSTICS: [Figure; 5] = [
+pub const DIAGNOSTICS: [Figure; 6] = [
     KL,
+    Figure {
+        title: "Largest KL of any state",
+        caption: "How far each step moved the policy where it moved most. Dashes are δ, if it limits this \
+                  and not the mean. Far above the mean, a few states took most of the change.",
+        curves: &[(Quantity::MaxKl, Stroke::Solid)],
+        level: Some(Level::KlLimit(Quantity::MaxKl)),
+        scale: Scale::Logarithmic,
+    },
     Figure {
         title: "Real against expected improvement",
         caption: "The surrogate's measured rise, and what its gradient predicted (dashed). A wide gap means \
-                  that steps are too long for the prediction.",
+                  that steps are too long for the prediction. Below 0, a step made the surrogate worse.",
         curves: &[(Quantity::Improvement, Stroke::Solid), (Quantity::ExpectedImprovement, Stroke::Dashed)],
         level: None,
         scale: Scale::Linear(&[0.0]),
     },
     Figure {
         title: "Backtracks",
-        caption: "How often the line search shrank the step. Mostly 0 or 1 is healthy.",
+        caption: "How often TRPO's line search shrank the step. Mostly 0 or 1 is healthy. Other methods have \
+                  no search, and stay at 0.",
         curves: &[(Quantity::Backtracks, Stroke::Solid)],
         level: None,
         scale: Scale::Linear(&[0.0, 1.0]),
@@ -82,7 +93,7 @@ pub const DIAGNOSTICS: [Figure; 5] = [
     Figure {
         title: "Critic's explained variance",
         caption: "1 is perfect and 0 no better than a constant; the chart stops at −1. Low values are \
-                  harmless once every episode earns the same.",
+                  harmless once every episode earns the same. A run without a critic has no line.",
         curves: &[(Quantity::ExplainedVariance, Stroke::Solid)],
         level: None,
         scale: Scale::Linear(&[0.0, 1.0]),

@@ -9,14 +9,19 @@ use crate::band::Quartiles;
 use crate::group::Group;
 use crate::history::Quantity;
 use crate::progress::{self, Progress};
+use crate::remedies::{
+    LARGER_BATCH, LONGER_RUN, LONGER_STEPS, MORE_BACKTRACKS, MORE_CRITIC_EPOCHS, MORE_DAMPING,
+    MORE_FISHER_STATES, OTHER_CRITIC_RATE, SHORTER_STEPS, SLOWER_CRITIC, setting, suggest,
+};
 use crate::run::Run;
 use crate::text::{count, number};
 
 /// A rule gives its evidence and advice if it applies to the run.
 type Rule = fn(&Run) -> Option<String>;
 
-const RULES: [(&str, Rule); 8] = [
+const RULES: [(&str, Rule); 9] = [
     ("Numbers stopped being finite", non_finite),
+    ("Steps were too large", overflowed),
     ("Most steps were rejected", rejected),
     ("Entropy collapsed", entropy_collapsed),
     ("The critic explains nothing", useless_critic),
@@ -57,48 +62,46 @@ pub fn of(groups: &[Group]) -> Vec<Finding> {
     findings
 }
 
-/// A setting's name with its value in this run.
-fn setting(run: &Run, key: &str) -> String {
-    run.settings.get(key).map_or_else(|| format!("`{key}`"), |value| format!("`{key}` (now {value})"))
-}
-
 fn non_finite(run: &Run) -> Option<String> {
     (run.non_finite > 0).then(|| {
         format!(
             "The gradient or the Fisher product held NaN or infinity in {}. Check the environment's \
-             observations and rewards, or try a smaller {}.",
+             observations and rewards.{}",
             count(run.non_finite, "iteration"),
-            setting(run, "critic.learning_rate"),
+            suggest(run, &[SLOWER_CRITIC]),
+        )
+    })
+}
+
+fn overflowed(run: &Run) -> Option<String> {
+    (run.non_finite_steps > 0).then(|| {
+        format!(
+            "The step gave NaN or infinity in {}, and was dropped.{}",
+            count(run.non_finite_steps, "iteration"),
+            suggest(run, &[SHORTER_STEPS]),
         )
     })
 }
 
 fn rejected(run: &Run) -> Option<String> {
     let iterations = run.history.iterations;
-    let rejected = run.rejected.saturating_sub(run.non_finite);
+    let rejected = run.rejected.saturating_sub(run.non_finite + run.non_finite_steps);
     // A long run that has converged has no better step to find.
     let converged =
         || Progress::of(run).is_some_and(|p| p.improved() && !p.fell()) && iterations - run.rejected >= 100;
     if iterations < 5 || 2 * rejected <= iterations || converged() {
         return None;
     }
-    let limit = setting(run, "update.kl_limit");
-    let advice = if 2 * run.zero_gradients > rejected {
-        format!(
-            "The gradient was zero: either the rewards tell no actions apart, or the policy has stopped \
-             exploring. Check the rewards, or try a smaller {limit}."
-        )
+    let (cause, remedies): (_, &[_]) = if 2 * run.zero_gradients > rejected {
+        let cause = " The gradient was zero: either the rewards tell no actions apart, or the policy has \
+                     stopped exploring. Check the rewards.";
+        (cause, &[SHORTER_STEPS])
     } else if run.settings.number("update.fisher_fraction").is_some_and(|share| share < 1.0) {
-        format!(
-            "Try a larger {} or {}.",
-            setting(run, "update.fisher_fraction"),
-            setting(run, "update.damping")
-        )
+        ("", &[MORE_FISHER_STATES, MORE_DAMPING])
     } else {
-        let (damping, backtracks) = (setting(run, "update.damping"), setting(run, "update.max_backtracks"));
-        format!("Try a smaller {limit}, or a larger {damping} or {backtracks}.")
+        ("", &[SHORTER_STEPS, MORE_DAMPING, MORE_BACKTRACKS])
     };
-    Some(format!("{rejected} of {iterations} left the policy as it was. {advice}"))
+    Some(format!("{rejected} of {iterations} left the policy as it was.{cause}{}", suggest(run, remedies)))
 }
 
 fn entropy_collapsed(run: &Run) -> Option<String> {
@@ -112,13 +115,11 @@ fn entropy_collapsed(run: &Run) -> Option<String> {
     let stuck = progress.fell() || missed_target || !(progress.improved() || run.starts_trained());
     (run.history.iterations >= 10 && spread < 0.05 * spread_before && stuck).then(|| {
         format!(
-            "It went from {} to {} nats, so the policy has stopped exploring, at a return of {}. Try a \
-             smaller {} or a larger {}.",
+            "It went from {} to {} nats, so the policy has stopped exploring, at a return of {}.{}",
             number(first),
             number(last),
             number(progress.end),
-            setting(run, "update.kl_limit"),
-            setting(run, "rollout.steps"),
+            suggest(run, &[SHORTER_STEPS, LARGER_BATCH]),
         )
     })
 }
@@ -138,16 +139,12 @@ fn useless_critic(run: &Run) -> Option<String> {
     let median = Quartiles::of(shares)?.median;
     (enough && median < 0.1).then(|| {
         let advice = match run.settings.get("rollout.normalize") {
-            Some("false") => "`rollout.normalize=true`".to_owned(),
-            _ => format!(
-                "another {}, or more {}",
-                setting(run, "critic.learning_rate"),
-                setting(run, "critic.epochs")
-            ),
+            Some("false") => " Try `rollout.normalize=true`.".to_owned(),
+            _ => suggest(run, &[OTHER_CRITIC_RATE, MORE_CRITIC_EPOCHS]),
         };
         format!(
             "Its median explained variance was {median:.2} while the return had room to rise, so the \
-             advantages are noisy. Try {advice}."
+             advantages are noisy.{advice}"
         )
     })
 }
@@ -157,11 +154,10 @@ fn return_fell(run: &Run) -> Option<String> {
     let sank_from = (run.return_jumps.count + 1 >= 20 && progress.fell()).then_some(progress.best);
     progress::collapsed_from(run).into_iter().chain(sank_from).reduce(f64::max).map(|best| {
         format!(
-            "It reached {} and ended at {}. Try a smaller {} or a larger {}.",
+            "It reached {} and ended at {}.{}",
             number(best),
             number(progress.end),
-            setting(run, "update.kl_limit"),
-            setting(run, "rollout.steps"),
+            suggest(run, &[SHORTER_STEPS, LARGER_BATCH]),
         )
     })
 }
@@ -195,20 +191,18 @@ fn no_progress(run: &Run) -> Option<String> {
         return None;
     }
     // The other findings name a cause, which is more use than this symptom.
-    let causes: [Rule; 6] =
-        [non_finite, rejected, entropy_collapsed, useless_critic, return_fell, constant_return];
+    let causes: [Rule; 7] =
+        [non_finite, overflowed, rejected, entropy_collapsed, useless_critic, return_fell, constant_return];
     if causes.iter().any(|rule| rule(run).is_some()) {
         return None;
     }
-    let limit = setting(run, "update.kl_limit");
-    let advice = match run.settings.number("update.kl_limit") {
-        Some(..0.001) => format!("a larger {limit}"),
-        Some(0.1..) => format!("a smaller {limit}"),
-        _ => format!("more {} or a larger {}", setting(run, "steps"), setting(run, "rollout.steps")),
+    // Without a δ, the steps that it took say how long they are.
+    let measured = || Some(Quartiles::of(run.history.values(Quantity::Kl))?.median);
+    let remedies: &[_] = match run.settings.number("update.kl_limit").or_else(measured) {
+        Some(..0.001) => &[LONGER_STEPS],
+        Some(0.1..) => &[SHORTER_STEPS],
+        _ => &[LONGER_RUN, LARGER_BATCH],
     };
-    Some(format!(
-        "It began at {} and ended at {}. Try {advice}.",
-        number(progress.start),
-        number(progress.end)
-    ))
+    let (start, end) = (number(progress.start), number(progress.end));
+    Some(format!("It began at {start} and ended at {end}.{}", suggest(run, remedies)))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::labels;
 use crate::run::Run;
 use crate::settings::{self, Settings};
 
@@ -44,8 +45,7 @@ pub fn by_settings(runs: Vec<Run>) -> Vec<Group> {
     }
     groups.sort_by(|a, b| a.env().cmp(b.env()));
     for rivals in groups.chunk_by_mut(|a, b| a.env() == b.env()) {
-        let keys = differing(rivals);
-        let labels: Vec<_> = rivals.iter().map(|group| label(group, &keys)).collect();
+        let labels = labels::of(rivals);
         rivals.iter_mut().zip(labels).for_each(|(group, label)| group.label = label);
     }
     groups
@@ -61,15 +61,4 @@ pub fn differing(groups: &[Group]) -> Vec<&str> {
 /// Sets of groups that share charts. Returns of different environments have no common scale.
 pub fn sections(groups: &[Group]) -> impl Iterator<Item = &[Group]> {
     groups.chunk_by(|a, b| a.env() == b.env()).flat_map(|rivals| rivals.chunks(MOST_IN_A_CHART))
-}
-
-fn label(group: &Group, keys: &[&str]) -> String {
-    let first = &group.runs[0].name;
-    let setting = |key: &&str| format!("{key} = {}", group.settings().get(key).unwrap_or("unset"));
-    match (keys.len(), group.runs.len()) {
-        (1..=3, _) => keys.iter().map(setting).collect::<Vec<_>>().join(", "),
-        (_, 1) => first.clone(),
-        (0, _) => "All seeds".to_owned(),
-        (_, count) => format!("{first} and {} more", count - 1),
-    }
 }

@@ -6,11 +6,12 @@ use crate::metrics::Row;
 const MOST_BINS: usize = 200;
 
 /// What is tracked over a run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quantity {
     Return,
     EvalReturn,
     Kl,
+    MaxKl,
     KlLimit,
     Improvement,
     ExpectedImprovement,
@@ -47,7 +48,7 @@ impl Mean {
 pub struct Bin {
     /// Environment steps at the bin's end.
     pub steps: u64,
-    means: [Mean; 9],
+    means: [Mean; 10],
 }
 
 impl Bin {
@@ -57,6 +58,7 @@ impl Bin {
             (Quantity::Return, row.training_return),
             (Quantity::EvalReturn, row.eval_return),
             (Quantity::Kl, row.kl),
+            (Quantity::MaxKl, row.max_kl),
             (Quantity::KlLimit, row.kl_limit),
             (Quantity::Improvement, row.improvement),
             (Quantity::ExpectedImprovement, row.expected_improvement),

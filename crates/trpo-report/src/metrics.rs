@@ -20,7 +20,8 @@ pub struct Row {
     pub accepted: bool,
     pub outcome: Option<Outcome>,
     pub kl: Option<f64>,
-    /// This iteration's δ. Older lines lack it.
+    pub max_kl: Option<f64>,
+    /// This iteration's δ. Older lines lack it, and so do some methods.
     pub kl_limit: Option<f64>,
     pub improvement: Option<f64>,
     pub expected_improvement: Option<f64>,
@@ -40,6 +41,7 @@ pub enum Outcome {
     ZeroGradient,
     #[serde(rename = "non_finite_gradient", alias = "non_finite_fisher")]
     NonFinite,
+    NonFiniteStep,
     #[serde(other)]
     Other,
 }

@@ -147,7 +147,7 @@ fn time(groups: &[Group]) -> Markup {
             }
             figcaption.note {
                 "The mean for a run. Rollout is acting in the environments, update is the policy's step and \
-                 the critic's fit, and other is the rest, such as writing files."
+                 any critic's fit, and other is the rest, such as writing files."
             }
         }
     }

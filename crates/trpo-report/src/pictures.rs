@@ -5,6 +5,7 @@ use maud::Markup;
 use crate::chart::{COLOURS, Stroke};
 use crate::figures::{Figure, KL, RETURN};
 use crate::group::{self, Group};
+use crate::history::Quantity;
 use crate::poster::{self, Entry, Panel};
 use crate::run::{Run, Status};
 use crate::text;
@@ -26,8 +27,10 @@ pub fn returns(groups: &[Group]) -> Markup {
 
 pub fn kl(groups: &[Group]) -> Markup {
     let marks: [Mark; 4] = [
-        ("Line: mean KL over the states, on a logarithmic axis.", |_| true),
-        ("Dashes: δ.", |run| run.settings.number("update.kl_limit").is_some()),
+        ("Line: mean KL, on a log axis.", |_| true),
+        ("Dashes: δ.", |run| {
+            run.settings.number("update.kl_limit").is_some() && run.limited_kl() == Quantity::Kl
+        }),
         ("A rejected step counts as 0.", |run| run.rejected > 0),
         UNFINISHED,
     ];

@@ -1,7 +1,7 @@
 //! One run, reduced to what the charts and findings need.
 
 use crate::folders::Folder;
-use crate::history::{History, Mean};
+use crate::history::{History, Mean, Quantity};
 use crate::metrics::{self, Outcome, Row};
 use crate::settings::Settings;
 use crate::{CONFIG, Error, METRICS};
@@ -28,6 +28,7 @@ pub struct Run {
     pub rejected: usize,
     pub zero_gradients: usize,
     pub non_finite: usize,
+    pub non_finite_steps: usize,
     pub first_entropy: Option<f64>,
     /// The first and the last σ, if the actions are continuous.
     pub stds: Option<(f64, f64)>,
@@ -66,6 +67,7 @@ impl Run {
         self.rejected += usize::from(!row.accepted);
         self.zero_gradients += usize::from(row.outcome == Some(Outcome::ZeroGradient));
         self.non_finite += usize::from(row.outcome == Some(Outcome::NonFinite));
+        self.non_finite_steps += usize::from(row.outcome == Some(Outcome::NonFiniteStep));
         self.first_entropy = self.first_entropy.or(row.entropy);
         self.stds = row.std.map(|last| (self.stds.map_or(last, |(first, _)| first), last)).or(self.stds);
         self.opening_return = self.opening_return.or(row.training_return);
@@ -94,6 +96,11 @@ impl Run {
     /// Whether it began from a trained policy, and so may have nothing left to learn.
     pub fn starts_trained(&self) -> bool {
         self.settings.get("policy.from").is_some()
+    }
+
+    /// Which KL its δ is for, if it has one.
+    pub fn limited_kl(&self) -> Quantity {
+        if self.settings.get("update.kl") == Some("max") { Quantity::MaxKl } else { Quantity::Kl }
     }
 
     pub fn status(&self) -> Status {

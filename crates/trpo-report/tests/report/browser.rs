@@ -65,7 +65,7 @@ fn charts_show_and_names_stay_text_wide_and_narrow() {
 
     let names = ["%3Cimg%20src%3Dx%20onerror%3Df%3E", "%3Cscript%3E", &long];
     let expected = json!({
-        "charts": 6, "spilt_labels": 0, "overflow": 0, "injected": 0, "names": names,
+        "charts": 7, "spilt_labels": 0, "overflow": 0, "injected": 0, "names": names,
         "patterns": 4, "shaded_tables": 2,
     });
     assert_eq!(serde_json::from_str::<Value>(body).unwrap(), json!([expected, expected]));

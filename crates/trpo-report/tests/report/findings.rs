@@ -46,9 +46,54 @@ fn non_finite_steps() {
 }
 
 #[test]
+fn a_step_that_overflows_is_shortened_by_the_setting_of_its_method() {
+    for (update, advice) in [
+        ("kl_limit = 1, damping = 1", " Try a smaller `update.kl_limit` (now 1)."),
+        ("penalty = 1, damping = 1", " Try a larger `update.penalty` (now 1)."),
+        ("penalty = 1, learning_rate = 1", " Try a larger `update.penalty` (now 1)."),
+        ("penalty = 1, kl_limit = 1, learning_rate = 1", " Try a smaller `update.kl_limit` (now 1)."),
+        ("step_size = 1", " Try a smaller `update.step_size` (now 1)."),
+        ("clip = 1, learning_rate = 1", " Try a smaller `update.learning_rate` (now 1)."),
+        ("method = 'own'", ""),
+    ] {
+        let dropped = |i| json!({ "accepted": false, "outcome": "non_finite_step", "return": flat(i) });
+        assert_eq!(
+            findings(&format!("update = {{ {update} }}"), 30, dropped),
+            format!(
+                "Steps were too large. The step gave NaN or infinity in 30 iterations, and was dropped.{advice}"
+            )
+        );
+    }
+}
+
+#[test]
+fn the_batch_and_the_critic_are_advised_by_the_settings_in_use() {
+    let advice = |settings: &str, change: fn(u32) -> Value| {
+        findings(settings, 40, change).split('`').skip(1).step_by(2).collect::<Vec<_>>().join(" ")
+    };
+    let stuck = |i| json!({ "return": flat(i) });
+    assert_eq!(advice("rollout.steps = 9", stuck), "rollout.steps");
+    assert_eq!(advice("rollout.episodes = 9", stuck), "rollout.episodes");
+    assert_eq!(advice("rollout.steps = 9\nvine.states = 9", stuck), "vine.states");
+
+    let useless = |_| json!({ "explained_variance": 0 });
+    let ppo = "update = { learning_rate = 1, epochs = 1 }";
+    assert_eq!(advice(ppo, useless), "update.learning_rate update.epochs");
+    let apart = format!("{ppo}\ncritic = {{ learning_rate = 1, epochs = 1 }}");
+    assert_eq!(advice(&apart, useless), "critic.learning_rate critic.epochs");
+    assert_eq!(findings(ppo, 40, |_| json!({ "explained_variance": null })), "");
+}
+
+#[test]
 fn entropy_collapse() {
     let falls = |i: u32, from: f64, to: f64| if i < 5 { from } else { to };
-    let stuck = |from, to| findings("", 20, |i| json!({ "entropy": falls(i, from, to), "return": flat(i) }));
+    let stuck = |from, to| {
+        findings(
+            "update.kl_limit = 0.01",
+            20,
+            |i| json!({ "entropy": falls(i, from, to), "return": flat(i) }),
+        )
+    };
     assert_says(stuck(0.69, 0.03), &["Entropy collapsed", "0.69 to 0.03", "update.kl_limit"]);
     assert_eq!(stuck(0.69, 0.04), "");
     let gaussian = |last_std| {
@@ -68,7 +113,10 @@ fn entropy_collapse() {
 #[test]
 fn useless_critic() {
     let share = |share: f64| move |_| json!({ "explained_variance": share });
-    assert_says(findings("", 40, share(0.05)), &["critic explains nothing", "0.05", "critic.learning_rate"]);
+    assert_says(
+        findings("critic.learning_rate = 1", 40, share(0.05)),
+        &["critic explains nothing", "0.05", "critic.learning_rate"],
+    );
     assert_says(findings("rollout.normalize = false", 40, share(0.0)), &["rollout.normalize=true"]);
     assert_eq!(findings("", 40, share(0.15)), "");
     assert_eq!(findings("", 15, share(0.0)), "");
@@ -88,7 +136,7 @@ fn sudden_collapse() {
     let of = |settings, returns: &[i32]| {
         findings(settings, returns.len() as u32, |i| json!({ "return": returns[i as usize] }))
     };
-    let trained = "policy.from = 'swing'";
+    let trained = "policy.from = 'swing'\nupdate.kl_limit = 2";
     // A trained pendulum, continued with δ = 2.
     let wrecked = [
         -145, -603, -1188, -1390, -1291, -1307, -988, -937, -985, -1233, -1054, -567, -840, -1017, -931,
@@ -130,6 +178,9 @@ fn no_progress() {
         &["did not improve", "larger `update.kl_limit`"],
     );
     assert_says(findings("update.kl_limit = 5", 30, stuck), &["smaller `update.kl_limit`"]);
+    let moving = |kl: f64| findings("update.penalty = 1", 30, |i| json!({ "return": flat(i), "kl": kl }));
+    assert_says(moving(1e-6), &["smaller `update.penalty`"]);
+    assert_says(moving(5.0), &["larger `update.penalty`"]);
     assert_eq!(findings("", 29, stuck), "");
     assert_eq!(findings("policy.from = 'solved'", 30, stuck), "");
     assert_eq!(findings("", 1000, |i| json!({ "return": i / 10 + i % 2 * 200 })), "", "a rise under noise");

@@ -119,6 +119,38 @@ fn delta_follows_the_metrics_and_falls_back_on_the_setting() {
 }
 
 #[test]
+fn delta_is_drawn_with_the_kl_that_it_limits() {
+    for (update, expected) in [
+        ("kl = 'mean', kl_limit = 0.01", [true, false]),
+        ("kl = 'max', kl_limit = 0.01", [false, true]),
+        ("method = 'ppo'", [false, false]),
+    ] {
+        let scratch = Scratch::new();
+        scratch.run(
+            "run",
+            &format!("update = {{ {update} }}"),
+            &metrics(2, |i| json!({ "max_kl": 0.01 + 0.99 * f64::from(i) })),
+        );
+        let report = scratch.report();
+        let html = report.html();
+        let charts = ["KL of each step", "Largest KL"].map(|title| between(&html, title, "</figure>"));
+        assert_eq!(charts.map(|chart| chart.contains("dasharray")), expected, "{update}");
+        assert!(charts[1].contains("d=\"M500,1000 1000,0\""));
+        assert_eq!(report.kl_svg().contains("Dashes: δ"), expected[0]);
+    }
+}
+
+#[test]
+fn the_kl_svg_is_logarithmic_with_zero_at_the_bottom() {
+    let scratch = Scratch::new();
+    scratch.run("run", "", &metrics(5, |i| json!({ "kl": ([1e-4, 0.01, 10.0, 0.0, -1e-9][i as usize]) })));
+    let svg = scratch.report().kl_svg();
+    for part in ["d=\"M200,1000 400,600 600,0 800,1000 1000,1000\"", ">1e-4<", ">0.001<", ">1<", ">10<"] {
+        assert!(svg.contains(part), "{part} is not in {svg}");
+    }
+}
+
+#[test]
 fn the_svg_of_five_seeds_explains_itself() {
     let scratch = Scratch::new();
     for seed in 0..5 {

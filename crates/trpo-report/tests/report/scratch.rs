@@ -41,8 +41,8 @@ pub fn metrics(iterations: u32, change: impl Fn(u32) -> Value) -> String {
     let line = |i: u32| {
         let mut row = json!({
             "steps": 100 * (i + 1), "seconds": i + 1, "return": 10 * (i + 1), "accepted": true,
-            "outcome": "accepted", "kl": 0.009, "improvement": 0.02, "expected_improvement": 0.021,
-            "backtracks": 0, "entropy": 0.69, "explained_variance": 0.9,
+            "outcome": "accepted", "kl": 0.009, "max_kl": 0.03, "improvement": 0.02,
+            "expected_improvement": 0.021, "backtracks": 0, "entropy": 0.69, "explained_variance": 0.9,
             "rollout_seconds": 0.2, "update_seconds": 0.4, "eval_seconds": 0.1,
         });
         for (key, value) in change(i).as_object().unwrap() {
