@@ -1,10 +1,11 @@
-"""Times sb3-contrib's TRPO on one workload and prints a JSON line. Start-up is not timed."""
+"""Times Stable-Baselines3's TRPO or PPO on one workload and prints a JSON line. Start-up is not timed."""
 
 import time
 from typing import Any
 
 import numpy as np
 from sb3_contrib import TRPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
@@ -24,7 +25,27 @@ def reward_and_episodes() -> tuple[float, int]:
     return float(sum(map(sum, finished + running))), sum(map(len, finished))
 
 
-class CountingTRPO(TRPO):
+if w.method == "ppo":
+    Algorithm: Any = PPO
+    settings = {
+        "batch_size": w.batch,
+        "n_epochs": w.epochs,
+        "clip_range": w.clip,
+        "max_grad_norm": w.max_gradient_norm,
+        "vf_coef": w.critic_weight,
+    }
+else:
+    Algorithm = TRPO
+    settings = {
+        "batch_size": w.critic_batch,
+        "n_critic_updates": w.critic_epochs,
+        "target_kl": w.kl_limit,
+        "cg_max_steps": w.cg_iterations,
+        "cg_damping": w.damping,
+    }
+
+
+class Counting(Algorithm):
     """The library's algorithm unchanged, with counters."""
 
     iterations = 0
@@ -42,25 +63,21 @@ class CountingTRPO(TRPO):
             self.unscored = reward_and_episodes()
 
     def critic_steps(self) -> int:
-        """Adam counts its own steps, and it moves only the critic."""
+        """Adam counts its own steps, and each of them moves the critic."""
         return max(int(state["step"]) for state in self.policy.optimizer.state.values())
 
 
-model = CountingTRPO(
+model = Counting(
     "MlpPolicy",
     envs,
     n_steps=w.steps,
-    batch_size=w.critic_batch,
-    n_critic_updates=w.critic_epochs,
     learning_rate=w.learning_rate,
     gamma=w.gamma,
     gae_lambda=w.gae_lambda,
-    target_kl=w.kl_limit,
-    cg_max_steps=w.cg_iterations,
-    cg_damping=w.damping,
     policy_kwargs={"net_arch": w.hidden},
     seed=w.seed,
     device="cpu",
+    **settings,
 )
 start = time.perf_counter()
 model.learn(w.envs * w.steps * w.iterations)

@@ -3,11 +3,13 @@
 mod fisher;
 mod floor;
 mod memory;
+mod methods;
 mod ours;
 mod peers;
 mod physics;
 mod process;
 mod returns;
+mod runs;
 mod samples;
 mod shape;
 mod storage;
@@ -37,7 +39,7 @@ pub struct Options {
     /// How many times each side is timed
     #[arg(long, global = true, default_value = "3")]
     rounds: NonZeroUsize,
-    /// The peers to time; sb3 is slow, so it runs in the first round only
+    /// The peers to time; sb3 is slow, so `training` runs it in the first round only
     #[arg(long, global = true, value_delimiter = ',', default_value = "torch,jax,sb3")]
     peers: Vec<Peer>,
     /// Time only us, without Python
@@ -67,6 +69,12 @@ enum Section {
         /// Names from benchmarks/workloads.toml; without any, all of them
         #[arg(value_name = "WORKLOAD")]
         names: Vec<String>,
+        /// Print one JSON object in place of the tables
+        #[arg(long)]
+        json: bool,
+    },
+    /// PPO against Stable-Baselines3, `trpo compare` against single runs, and every method on CartPole
+    Methods {
         /// Print one JSON object in place of the tables
         #[arg(long)]
         json: bool,
@@ -120,6 +128,10 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             let report = training::measure(&Ours::build(root)?, &mut find_peers(), &chosen, rounds)?;
             if *json { print(report.json()) } else { print(report) }
         }
+        Some(Section::Methods { json }) => {
+            let report = methods::measure(&Ours::build(root)?, &find_peers(), &workloads, rounds)?;
+            if *json { print(report.json()) } else { print(report) }
+        }
         Some(Section::Memory) => print(memory::measure(&Ours::build(root)?, &workloads, rounds)?),
         Some(Section::Physics { names }) => {
             let (goals, peers) = (returns::choose(names)?, find_peers());
@@ -140,6 +152,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             let mut peers = find_peers();
             print(fisher::measure(&ours, &mut peers, &Shape::standard(), rounds)?)?;
             print(training::measure(&ours, &mut peers, &workloads.choose(&[])?, rounds)?)?;
+            print(methods::measure(&ours, &peers, &workloads, rounds)?)?;
             print(memory::measure(&ours, &workloads, rounds)?)?;
             print(storage::measure(&ours, rounds)?)?;
             print(physics::measure(

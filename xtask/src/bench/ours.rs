@@ -14,11 +14,8 @@ use super::process::{self, Outcome};
 use super::shape::Shape;
 use super::workload::Workload;
 
-/// What the peers do whatever the workload. JAX's solver never stops early, so ours must not either.
-const AS_THE_PEERS: [&str; 8] = [
-    "update.cg_tolerance=0",
-    "update.fisher_fraction=1",
-    "update.final_kl_share=1",
+/// What the peers do whatever the workload and its method.
+const AS_THE_PEERS: [&str; 5] = [
     "policy.initial_std=1",
     "policy.noise_correlation=0",
     "policy.activation=tanh",
@@ -64,6 +61,34 @@ impl Ours {
             train.args(["--set", setting]);
         }
         process::run(&mut train)
+    }
+
+    /// Runs `trpo compare` over a key's values.
+    pub fn compare(
+        &self,
+        env: &str,
+        steps: u64,
+        seeds: usize,
+        (key, values): (&str, &[&str]),
+        threads: Option<usize>,
+    ) -> Result<Outcome> {
+        let folder = self.run_folder();
+        let mut compare = self.learning_command("compare", env, steps, &folder.0);
+        compare.args(["--seeds", &seeds.to_string(), "--vary", &format!("{key}={}", values.join(","))]);
+        process::run(compare.args(threads.map(|threads| format!("--threads={threads}"))))
+    }
+
+    /// One of the runs of a comparison, alone on one thread.
+    pub fn train_variant(
+        &self,
+        env: &str,
+        steps: u64,
+        seed: usize,
+        (key, value): (&str, &str),
+    ) -> Result<Outcome> {
+        let folder = self.run_folder();
+        let mut train = self.train_command(env, steps, seed, &folder.0);
+        process::run(train.args(["--threads", "1", "--set", &format!("{key}={value}")]))
     }
 
     /// Runs one of the benchmark program's measurements that need a scratch folder.
@@ -140,10 +165,17 @@ impl Ours {
         command
     }
 
+    fn learning_command(&self, verb: &str, env: &str, steps: u64, folder: &Path) -> Command {
+        let mut command = self.command(&self.runner);
+        command
+            .args([verb, env, "--device", "cpu", "--json", "--steps", &steps.to_string(), "--out"])
+            .arg(folder);
+        command
+    }
+
     fn train_command(&self, env: &str, steps: u64, seed: usize, folder: &Path) -> Command {
-        let mut train = self.command(&self.runner);
-        train.args(["train", env, "--device", "cpu", "--json"]);
-        train.args(["--steps", &steps.to_string(), "--seed", &seed.to_string(), "--out"]).arg(folder);
+        let mut train = self.learning_command("train", env, steps, folder);
+        train.args(["--seed", &seed.to_string()]);
         train
     }
 

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -10,6 +11,8 @@ use serde_json::Value;
 /// What a program printed and used.
 pub struct Outcome {
     printed: Value,
+    /// From start to exit.
+    pub wall_seconds: f64,
     /// Peak resident memory in 10⁶ bytes, where the system reports it.
     pub peak_mb: Option<f64>,
 }
@@ -17,6 +20,10 @@ pub struct Outcome {
 impl Outcome {
     pub fn number(&self, key: &str) -> Result<f64> {
         self.optional(key).with_context(|| format!("no number `{key}` in {}", self.printed))
+    }
+
+    pub fn list(&self, key: &str) -> Result<&Vec<Value>> {
+        self.printed[key].as_array().with_context(|| format!("no list `{key}` in {}", self.printed))
     }
 
     pub fn optional(&self, key: &str) -> Option<f64> {
@@ -27,19 +34,21 @@ impl Outcome {
 /// The program's messages are shown only if it fails, so that nobody pays for drawing a progress bar.
 pub fn run(command: &mut Command) -> Result<Outcome> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let start = Instant::now();
     let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     // A full pipe would block the program, so both are drained at once.
     let messages = thread::spawn(|| drain(stderr));
     let printed = drain(stdout);
     let (status, peak_mb) = wait(child).with_context(|| format!("cannot wait for {command:?}"))?;
+    let wall_seconds = start.elapsed().as_secs_f64();
     let messages = messages.join().unwrap_or_else(|_| Ok(String::new()))?;
     ensure!(status.success(), "{command:?} failed ({status}):\n{}", messages.trim_end());
 
     let printed = printed?;
     let printed = serde_json::from_str(printed.trim_end().lines().last().unwrap_or_default())
         .with_context(|| format!("{command:?} printed {printed:?} in place of a JSON object"))?;
-    Ok(Outcome { printed, peak_mb })
+    Ok(Outcome { printed, wall_seconds, peak_mb })
 }
 
 fn drain(pipe: Option<impl Read>) -> io::Result<String> {

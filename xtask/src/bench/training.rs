@@ -2,14 +2,13 @@
 
 use std::fmt::{self, Display};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::floor;
 use super::ours::Ours;
 use super::peers::{Peer, Peers};
-use super::process::Outcome;
-use super::samples::Samples;
+use super::runs::Runs;
 use super::table::{Table, figure, fixed, ratio, spread, verdict};
 use super::workload::Workload;
 
@@ -31,10 +30,6 @@ struct Contest<'a> {
     floor_seconds: Option<f64>,
 }
 
-/// One side's runs, one for each round.
-#[derive(Default)]
-struct Runs(Vec<Outcome>);
-
 /// The round is also the seed, so the returns come from several seeds.
 pub fn measure<'a>(
     ours: &Ours,
@@ -49,7 +44,7 @@ pub fn measure<'a>(
                 |side| eprintln!("training, round {} of {rounds}: {}, {side}", round + 1, workload.name);
             announce("ours");
             our_runs.add_fastest(vec![ours.train(workload, round)?], workload)?;
-            let arguments = [workload.name.clone(), "--seed".to_owned(), round.to_string()];
+            let arguments = workload.arguments(round);
             if peers.has(Peer::Jax) {
                 announce("jax");
                 jax.add_fastest(peers.run("train_jax.py", &arguments)?, workload)?;
@@ -71,35 +66,6 @@ pub fn measure<'a>(
     Ok(Report { contests, notes })
 }
 
-impl Runs {
-    fn add_fastest(&mut self, outcomes: Vec<Outcome>, workload: &Workload) -> Result<()> {
-        let mut timed = Vec::new();
-        for outcome in outcomes {
-            let (steps, wanted) = (outcome.number("steps")?, workload.total_steps());
-            ensure!(steps == wanted as f64, "a run of {} took {steps} steps, not {wanted}", workload.name);
-            timed.push((outcome.number("seconds")?, outcome));
-        }
-        self.0.extend(timed.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, outcome)| outcome));
-        Ok(())
-    }
-
-    fn samples(&self, key: &str) -> Samples {
-        self.0.iter().filter_map(|outcome| outcome.optional(key)).collect()
-    }
-
-    fn json(&self) -> Option<Value> {
-        let keys = [
-            "seconds",
-            "steps_per_second",
-            "training_return",
-            "eval_return",
-            "fisher_products",
-            "critic_steps",
-        ];
-        (!self.0.is_empty()).then(|| keys.into_iter().map(|key| (key, self.samples(key).median())).collect())
-    }
-}
-
 impl<'a> Contest<'a> {
     fn new(workload: &'a Workload) -> Self {
         Self {
@@ -111,10 +77,6 @@ impl<'a> Contest<'a> {
         }
     }
 
-    fn speedup(&self, peer: &Runs) -> Option<f64> {
-        peer.samples("seconds").over(&self.ours.samples("seconds"))
-    }
-
     fn over_floor(&self) -> Option<f64> {
         Some(self.ours.samples("seconds").median()? / self.floor_seconds?)
     }
@@ -124,7 +86,11 @@ impl<'a> Contest<'a> {
     }
 
     fn met(&self) -> Option<bool> {
-        if self.is_near_floor() { Some(true) } else { Some(self.speedup(&self.jax)? >= LEAST_SPEEDUP) }
+        if self.is_near_floor() {
+            Some(true)
+        } else {
+            Some(self.ours.speedup_over(&self.jax)? >= LEAST_SPEEDUP)
+        }
     }
 
     fn json(&self) -> Value {
@@ -134,8 +100,8 @@ impl<'a> Contest<'a> {
             "jax": self.jax.json(),
             "sb3": self.sb3.json(),
             "floor_seconds": self.floor_seconds,
-            "speedup_over_jax": self.speedup(&self.jax),
-            "speedup_over_sb3": self.speedup(&self.sb3),
+            "speedup_over_jax": self.ours.speedup_over(&self.jax),
+            "speedup_over_sb3": self.ours.speedup_over(&self.sb3),
             "met": self.met(),
         })
     }
@@ -144,7 +110,7 @@ impl<'a> Contest<'a> {
 impl Report<'_> {
     fn geometric_mean(&self) -> Option<f64> {
         let logs: Option<f64> =
-            self.contests.iter().map(|contest| contest.speedup(&contest.jax).map(f64::ln)).sum();
+            self.contests.iter().map(|contest| contest.ours.speedup_over(&contest.jax).map(f64::ln)).sum();
         Some((logs? / self.contests.len() as f64).exp())
     }
 
@@ -180,7 +146,7 @@ impl Report<'_> {
         );
         for contest in &self.contests {
             let sides = [("ours", &contest.ours), ("jax", &contest.jax), ("sb3", &contest.sb3)];
-            for (side, runs) in sides.into_iter().filter(|(_, runs)| !runs.0.is_empty()) {
+            for (side, runs) in sides.into_iter().filter(|(_, runs)| !runs.is_empty()) {
                 table.row([
                     contest.workload.name.clone(),
                     side.to_owned(),
@@ -204,8 +170,8 @@ impl Report<'_> {
         for contest in &self.contests {
             table.row([
                 contest.workload.name.clone(),
-                ratio(contest.speedup(&contest.sb3)),
-                ratio(contest.speedup(&contest.jax)),
+                ratio(contest.ours.speedup_over(&contest.sb3)),
+                ratio(contest.ours.speedup_over(&contest.jax)),
                 figure(contest.floor_seconds),
                 ratio(contest.over_floor()),
                 format!("{LEAST_SPEEDUP}× JAX, or {FLOOR_FACTOR}× floor"),

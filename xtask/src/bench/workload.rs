@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use toml::{Table, Value};
 
 use super::WrongCall;
 
 /// Each of our settings, with the workload's key that gives its value.
-const SETTINGS: [(&str, &str); 13] = [
+const SETTINGS: [(&str, &str); 8] = [
+    ("update.method", "method"),
     ("gamma", "gamma"),
     ("gae_lambda", "gae_lambda"),
     ("rollout.envs", "envs"),
@@ -17,18 +18,48 @@ const SETTINGS: [(&str, &str); 13] = [
     ("rollout.normalize", "normalize"),
     ("policy.hidden", "hidden"),
     ("critic.hidden", "hidden"),
-    ("critic.epochs", "critic_epochs"),
-    ("critic.batch", "critic_batch"),
-    ("critic.learning_rate", "learning_rate"),
-    ("update.kl_limit", "kl_limit"),
-    ("update.cg_iterations", "cg_iterations"),
-    ("update.damping", "damping"),
 ];
+
+/// What only one method has. `trpo` refuses a setting that the method does not use.
+struct Method {
+    settings: &'static [(&'static str, &'static str)],
+    /// What its peers do whatever the workload.
+    as_the_peers: &'static [&'static str],
+    critic_epochs: &'static str,
+}
+
+const TRPO: Method = Method {
+    settings: &[
+        ("critic.epochs", "critic_epochs"),
+        ("critic.batch", "critic_batch"),
+        ("critic.learning_rate", "learning_rate"),
+        ("update.kl_limit", "kl_limit"),
+        ("update.cg_iterations", "cg_iterations"),
+        ("update.damping", "damping"),
+    ],
+    // JAX's solver never stops early, so ours must not either.
+    as_the_peers: &["update.cg_tolerance=0", "update.fisher_fraction=1", "update.final_kl_share=1"],
+    critic_epochs: "critic_epochs",
+};
+
+const PPO: Method = Method {
+    settings: &[
+        ("update.epochs", "epochs"),
+        ("update.batch", "batch"),
+        ("update.learning_rate", "learning_rate"),
+        ("update.clip", "clip"),
+        ("update.max_gradient_norm", "max_gradient_norm"),
+        ("update.critic_weight", "critic_weight"),
+    ],
+    as_the_peers: &["update.entropy_bonus=0"],
+    critic_epochs: "epochs",
+};
 
 pub struct Workload {
     pub name: String,
     pub env: String,
-    needs_mujoco: bool,
+    /// The section that runs it, if `training` does not.
+    section: Option<String>,
     /// `KEY=VALUE` for each of our `--set` flags.
     pub settings: Vec<String>,
     pub policy_layers: Vec<u64>,
@@ -47,19 +78,31 @@ impl Workload {
         let hidden: Option<Vec<_>> =
             value("hidden")?.as_array().and_then(|sizes| sizes.iter().map(as_count).collect());
         let trunk = [vec![count("inputs")?], hidden.context("`hidden` is not a list of counts")?].concat();
-        let settings = SETTINGS.iter().map(|(setting, key)| Ok(format!("{setting}={}", value(key)?)));
+        let method = match value("method")?.as_str() {
+            Some("trpo") => TRPO,
+            Some("ppo") => PPO,
+            _ => bail!("`method` is neither trpo nor ppo"),
+        };
+        let given = SETTINGS.iter().chain(method.settings);
+        let settings = given.map(|(setting, key)| Ok(format!("{setting}={}", value(key)?)));
+        let settings = settings.chain(method.as_the_peers.iter().map(|&setting| Ok(setting.to_owned())));
         Ok(Self {
             name: name.to_owned(),
             env: value("env")?.as_str().context("`env` is not a string")?.to_owned(),
-            needs_mujoco: own.get("needs_mujoco").is_some(),
+            section: own.get("section").and_then(Value::as_str).map(String::from),
             settings: settings.collect::<Result<_>>()?,
             policy_layers: [&trunk[..], &[count("outputs")?]].concat(),
             critic_layers: [&trunk[..], &[1]].concat(),
             rows: count("envs")? * count("steps")?,
             iterations: count("iterations")?,
             cg_iterations: count("cg_iterations")?,
-            critic_epochs: count("critic_epochs")?,
+            critic_epochs: count(method.critic_epochs)?,
         })
+    }
+
+    /// What makes a peer's driver run it.
+    pub fn arguments(&self, seed: usize) -> [String; 3] {
+        [self.name.clone(), "--seed".to_owned(), seed.to_string()]
     }
 
     pub fn total_steps(&self) -> u64 {
@@ -95,11 +138,11 @@ impl Workloads {
     /// The named classic workloads, each once; without names, all of them.
     pub fn choose(&self, names: &[String]) -> Result<Vec<&Workload>, WrongCall> {
         for name in names {
-            if self.named(name)?.needs_mujoco {
-                return Err(WrongCall(format!("`{name}` is run by `bench physics`")));
+            if let Some(section) = &self.named(name)?.section {
+                return Err(WrongCall(format!("`{name}` is run by `bench {section}`")));
             }
         }
-        let classic = self.0.iter().filter(|workload| !workload.needs_mujoco);
+        let classic = self.0.iter().filter(|workload| workload.section.is_none());
         Ok(classic.filter(|workload| names.is_empty() || names.contains(&workload.name)).collect())
     }
 }
@@ -108,10 +151,23 @@ impl Workloads {
 mod tests {
     use super::*;
 
+    fn workloads() -> Result<Workloads> {
+        Workloads::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../benchmarks/workloads.toml"))
+    }
+
+    #[test]
+    fn ppo_gets_none_of_trpos_settings_and_is_no_training_workload() -> Result<()> {
+        let workloads = workloads()?;
+        let ppo = workloads.named("cartpole-ppo")?;
+        let has = |start| ppo.settings.iter().any(|given| given.starts_with(start));
+        assert!(has("update.clip=0.2") && !has("update.cg_") && !has("critic.epochs"));
+        assert!(workloads.choose(&[])?.iter().all(|workload| workload.name != ppo.name));
+        Ok(())
+    }
+
     #[test]
     fn a_workload_overrides_the_defaults() -> Result<()> {
-        let workloads =
-            Workloads::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../benchmarks/workloads.toml"))?;
+        let workloads = workloads()?;
         let cartpole = workloads.named("cartpole-zoo")?;
         assert_eq!(cartpole.total_steps(), 102_400);
         assert_eq!(cartpole.policy_layers, [4, 64, 64, 2]);
