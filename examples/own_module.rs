@@ -36,10 +36,7 @@ fn main() -> Result<(), trpo::Error> {
         let rewards: Vec<f32> =
             observations.iter().zip(&actions).map(|(x, a)| -(a - (3.0 * x).sin()).powi(2)).collect();
 
-        let report = trpo.step(
-            &mut policy,
-            &Batch { observations: &observations, actions: &actions, advantages: &rewards },
-        )?;
+        let report = trpo.step(&mut policy, &Batch::new(&observations, &actions, &rewards))?;
         reward = rewards.iter().sum::<f32>() / 1000.0;
         println!("{iteration:3}  reward {reward:7.4}  KL {:.4}  {:?}", report.kl, report.outcome);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trpo::{Family, InstructionSet};
 use trpo_cpu::Evaluator;
-use trpo_env::{Space, Stream};
+use trpo_env::Space;
 
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
@@ -72,7 +72,8 @@ impl Actor {
                 "the observation must be {size} finite numbers, not {observation:?}"
             )));
         }
-        Ok(self.decide(observation, &mut [], Choice::MostLikely, &mut []))
+        let family = self.exploration.family;
+        Ok(self.decide(observation, &mut [], |_, parameters, action| family.mode(parameters, action)))
     }
 
     pub(crate) fn set_parameters(&mut self, theta: &[f32]) {
@@ -97,13 +98,12 @@ impl Actor {
         }
     }
 
-    /// Chooses an action for each observation, and renews its memory. Sampling takes a stream for each.
+    /// Has `choose` write an action for each observation, given its index and its distribution, and renews its memory.
     pub(crate) fn decide(
         &mut self,
         observations: &[f32],
         memories: &mut [f32],
-        choice: Choice,
-        streams: &mut [Stream],
+        mut choose: impl FnMut(usize, &[f32], &mut [f32]),
     ) -> &[f32] {
         let Exploration { observation_size, family, .. } = self.exploration;
         let (rows, mut inputs) = (observations.len() / observation_size, std::mem::take(&mut self.inputs));
@@ -118,10 +118,7 @@ impl Actor {
         for row in 0..rows {
             let parameters = &self.parameters[row * parameter_size..][..parameter_size];
             let sample = &mut self.samples[row * action_size..][..action_size];
-            match choice {
-                Choice::Sample => family.sample(parameters, &mut streams[row], sample),
-                Choice::MostLikely => family.mode(parameters, sample),
-            }
+            choose(row, parameters, sample);
             let memory = &mut memories[row * memory_size..][..memory_size];
             self.exploration.remember(&self.inputs[row * row_size..], sample, memory);
         }

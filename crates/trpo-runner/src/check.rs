@@ -3,7 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use serde::Serialize;
-use trpo::{Batch, Engine, Experience, Fisher, InstructionSet, TracedModule, Vector, gae};
+use trpo::method::TrustRegion;
+use trpo::{Batch, Engine, Fisher, InstructionSet, TracedModule, Vector};
 use trpo_env::{Factory, Stream};
 
 use crate::{Device, Error, Settings, TrainedPolicy, Trainer};
@@ -59,12 +60,8 @@ pub fn check(
         Trainer::new(environment, Settings { steps, device: Some(Device::Cpu), ..settings.clone() })?;
     trainer.train(&mut [])?;
     let (policy, experience) = (trainer.policy()?, trainer.collect()?.experience);
-    let advantages = discounted_returns(&experience, settings.gamma);
-    let batch = Batch {
-        observations: &experience.observations,
-        actions: &experience.actions,
-        advantages: &advantages,
-    };
+    let advantages = experience.discounted_returns(settings.gamma)?;
+    let batch = Batch::new(&experience.observations, &experience.actions, &advantages);
 
     trainer.install(|| {
         let (_, reference) = measure(&Engine::ndarray(), &policy, &batch, settings)?;
@@ -97,20 +94,11 @@ fn measure(
     let error =
         worst_error(&trained.network, &fisher.literal_product(&v)?.to_vec()?, &fisher.product(&v)?.to_vec()?);
 
-    trpo::step(&mut policy, batch, &settings.update.step, &mut rng)?;
+    trpo::step(&mut TrustRegion, &mut policy, batch, &settings.update.step, &mut rng)?;
     Ok((
         error,
         policy.parameters().to_vec()?.iter().zip(&trained.theta).map(|(new, old)| new - old).collect(),
     ))
-}
-
-fn discounted_returns(experience: &Experience, gamma: f64) -> Vec<f32> {
-    let mut rewards = &experience.rewards[..];
-    let returns = experience.trajectories.iter().flat_map(|trajectory| {
-        let rewards = rewards.split_off(..trajectory.steps).unwrap_or_default();
-        gae(rewards, &vec![0.0; rewards.len()], 0.0, gamma, 1.0)
-    });
-    returns.collect()
 }
 
 fn worst_error(network: &TracedModule, expected: &[f32], found: &[f32]) -> f64 {

@@ -42,6 +42,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Says in which of several runs a failure was.
+    pub(crate) fn in_run(self, folder: &Path) -> Self {
+        match self {
+            Self::Environment { .. } | Self::Update(_) => Self::in_file(folder)(self),
+            named => named,
+        }
+    }
+
     /// For `map_err`: says which file a failure is about.
     pub(crate) fn in_file<E>(path: &Path) -> impl FnOnce(E) -> Self
     where
@@ -49,6 +57,11 @@ impl Error {
     {
         move |cause| Self::File { path: path.to_owned(), cause: cause.into() }
     }
+}
+
+/// A wrong name, setting or path.
+pub(crate) fn usage(cause: impl ToString) -> Error {
+    Error::Usage(cause.to_string())
 }
 
 impl From<trpo::ModuleError> for Error {

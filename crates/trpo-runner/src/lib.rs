@@ -15,6 +15,7 @@
 mod actor;
 mod animation;
 mod check;
+mod comparison;
 mod device;
 mod error;
 mod evaluate;
@@ -36,6 +37,7 @@ mod whole_file;
 
 pub use actor::{Actor, Choice};
 pub use check::{DeviceCheck, check};
+pub use comparison::{Comparison, Referee, Standing};
 pub use device::Device;
 pub use error::Error;
 pub use evaluate::{Evaluation, evaluate};

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use trpo_report::Report;
 
-use crate::{Error, whole_file};
+use crate::{Comparison, Error, RunFolder, whole_file};
 
 /// Draws these run folders as one HTML page, and returns what looks wrong in them. If `page`
 /// ends in `.svg`, it gets the learning curve alone.
@@ -10,15 +10,29 @@ pub fn write_report(
     folders: &[impl AsRef<Path> + Sync],
     page: impl AsRef<Path>,
 ) -> Result<Vec<String>, Error> {
-    let report = Report::read(folders).map_err(|error| match error {
-        trpo_report::Error::File { path, cause } => Error::File { path, cause: cause.into() },
-        no_run => Error::Usage(no_run.to_string()),
-    })?;
-    let page = page.as_ref();
+    let (report, page) = (read(folders)?, page.as_ref());
     let (extension, text) = match whole_file::has_extension(page, "svg") {
         true => ("svg", report.return_svg()),
         false => ("html", report.html()),
     };
     whole_file::write_result(page, extension, text.as_bytes())?;
     Ok(report.findings())
+}
+
+/// Draws a comparison's runs into its folder.
+pub(crate) fn write_comparison(runs: &[impl AsRef<Path> + Sync], folder: &Path) -> Result<(), Error> {
+    let report = read(runs)?;
+    let files = [
+        (RunFolder::REPORT, report.html()),
+        (Comparison::RETURNS, report.return_svg()),
+        (Comparison::KL, report.kl_svg()),
+    ];
+    files.iter().try_for_each(|(name, text)| whole_file::write(&folder.join(name), text.as_bytes()))
+}
+
+fn read(folders: &[impl AsRef<Path> + Sync]) -> Result<Report, Error> {
+    Report::read(folders).map_err(|error| match error {
+        trpo_report::Error::File { path, cause } => Error::File { path, cause: cause.into() },
+        no_run => Error::Usage(no_run.to_string()),
+    })
 }

@@ -29,6 +29,16 @@ pub fn standardize(advantages: &[f32]) -> Vec<f32> {
     advantages.iter().map(|&a| ((f64::from(a) - mean) * scale) as f32).collect()
 }
 
+/// [`standardize`] for rows of this many actions. Several are first compared with each other, since
+/// their state's value would swamp the deviation.
+pub(crate) fn standardize_rows(advantages: &[f32], actions: usize) -> Vec<f32> {
+    let centred = advantages.chunks(actions).flat_map(|row| {
+        let mean = moments(row).0;
+        row.iter().map(move |&advantage| (f64::from(advantage) - mean) as f32)
+    });
+    if actions == 1 { standardize(advantages) } else { standardize(&Vec::from_iter(centred)) }
+}
+
 /// Mean and variance.
 pub(crate) fn moments(values: &[f32]) -> (f64, f64) {
     let count = values.len() as f64;

@@ -7,30 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::advantage::moments;
 use crate::batch::check_rows;
 use crate::critic::CriticState;
-use crate::{Batch, CompiledCritic, CompiledPolicy, Error, FitReport, StepReport, UpdateSettings, gae, step};
-
-/// What a policy met, as trajectories laid end to end. Each row is one time step.
-#[derive(Clone, Debug, Default)]
-pub struct Experience {
-    /// Row after row, the values that the policy saw.
-    pub observations: Vec<f32>,
-    /// Row after row, the action as it was sampled.
-    pub actions: Vec<f32>,
-    /// Each row's reward.
-    pub rewards: Vec<f32>,
-    /// How the rows divide into trajectories.
-    pub trajectories: Vec<Trajectory>,
-}
-
-/// Consecutive steps of one episode.
-#[derive(Clone, Debug)]
-pub struct Trajectory {
-    /// How many rows it has.
-    pub steps: usize,
-    /// The observation after the last step, if the episode was cut short there by a time limit or
-    /// by the end of the batch. `None` if it terminated, so that nothing more can be earned.
-    pub cut_at: Option<Vec<f32>>,
-}
+use crate::method::TrustRegion;
+use crate::step::step_with_critic;
+use crate::{
+    Batch, CompiledCritic, CompiledPolicy, Error, Experience, Fit, Method, StepReport, UpdateSettings,
+};
 
 /// What one update did.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,48 +19,62 @@ pub struct Trajectory {
 pub struct UpdateReport {
     /// The policy's step.
     pub step: StepReport,
-    /// The critic's fit.
-    pub fit: FitReport,
+    /// How many steps Adam took for the critic.
+    pub critic_steps: usize,
     /// The share of the returns' variance that the critic explained before its fit, if they vary.
     pub explained_variance: Option<f64>,
 }
 
-/// A policy with its critic. They share no parameters, so nothing moves the policy but its step.
+/// A policy with its method and its critic. They share no parameters, so only its step moves the policy.
 pub struct Agent {
     /// The policy.
     pub policy: CompiledPolicy,
-    /// The critic.
-    pub critic: CompiledCritic,
-    /// One stream each, since they are updated side by side.
+    /// The critic. With none, an action's advantage is its plain discounted return.
+    pub critic: Option<CompiledCritic>,
+    /// What updates the policy.
+    pub method: Box<dyn Method>,
+    /// One stream each for policy and critic, since they are updated side by side.
     streams: [Xoshiro256PlusPlus; 2],
 }
 
 /// All that updates change in an [`Agent`] besides the policy's θ. It is the same on every engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentState {
-    critic: CriticState,
+    critic: Option<CriticState>,
+    method: Vec<f64>,
     policy_stream: Xoshiro256PlusPlus,
     critic_stream: Xoshiro256PlusPlus,
 }
 
 impl Agent {
-    /// An agent whose subsamples and minibatches follow from `seed`.
-    pub fn new(policy: CompiledPolicy, critic: CompiledCritic, seed: u64) -> Self {
+    /// An agent that takes trust-region steps, and whose subsamples and minibatches follow from `seed`.
+    pub fn new(policy: CompiledPolicy, critic: Option<CompiledCritic>, seed: u64) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        Self { policy, critic, streams: [(); 2].map(|()| Xoshiro256PlusPlus::from_rng(&mut rng)) }
+        let streams = [(); 2].map(|()| Xoshiro256PlusPlus::from_rng(&mut rng));
+        Self { policy, critic, method: Box::new(TrustRegion), streams }
     }
 
     /// What [`restore`](Self::restore) needs to carry on exactly from here.
     pub fn state(&self) -> Result<AgentState, Error> {
         let [policy_stream, critic_stream] = self.streams.clone();
-        Ok(AgentState { critic: self.critic.state()?, policy_stream, critic_stream })
+        let critic = self.critic.as_ref().map(CompiledCritic::state).transpose()?;
+        Ok(AgentState { critic, method: self.method.save()?, policy_stream, critic_stream })
     }
 
-    /// Returns to the state of an agent with the same networks.
+    /// Returns to the state of an agent with the same networks and method.
     pub fn restore(&mut self, state: AgentState) -> Result<(), Error> {
-        self.critic.restore(state.critic)?;
+        match (&mut self.critic, state.critic) {
+            (Some(critic), Some(saved)) => critic.restore(saved)?,
+            (None, None) => {}
+            _ => {
+                return Err(Error::Data {
+                    what: "saved values",
+                    reason: "only one side has a critic".into(),
+                });
+            }
+        }
         self.streams = [state.policy_stream, state.critic_stream];
-        Ok(())
+        self.method.restore(&state.method)
     }
 
     /// Learns from experience that the policy gathered as it is now.
@@ -89,46 +84,52 @@ impl Agent {
         settings: &UpdateSettings,
     ) -> Result<UpdateReport, Error> {
         settings.validate()?;
-        let Experience { observations, actions, rewards, .. } = experience;
-        check_rows("rewards", rewards, experience.trajectories.iter().map(|t| t.steps).sum(), 1)?;
+        let Experience { observations, actions, rewards, branches, .. } = experience;
         check_rows("observations", observations, rewards.len(), self.policy.network().input_width())?;
-        let values = self.critic.values(observations)?;
-        check_rows("critic's values", &values, rewards.len(), 1)?;
-        let advantages = self.advantages(experience, &values, settings)?;
-        let returns: Vec<f32> =
-            advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        let (advantages, returns) = self.advantages_and_returns(experience, settings)?;
+        let action_values;
+        let batch = match branches {
+            None => Batch::new(observations, actions, &advantages),
+            Some(branches) => {
+                action_values = branches.action_values(self.critic.as_ref(), settings.gamma)?;
+                let (observations, actions) = (&branches.observations, &branches.actions);
+                Batch { observations, actions, advantages: &action_values, estimator: branches.estimator }
+            }
+        };
 
-        let batch = Batch { observations, actions, advantages: &advantages };
-        let [policy_stream, critic_stream] = &mut self.streams;
-        let (step, fit) = self.policy.engine.clone().join(
-            || step(&mut self.policy, &batch, &settings.step, policy_stream),
-            || self.critic.fit(observations, &returns, &settings.fit, critic_stream),
-        );
-        let variance = moments(&returns).1;
+        let Self { policy, critic, method, streams: [policy_stream, critic_stream] } = self;
+        let steps_before = critic.as_ref().map_or(0, CompiledCritic::steps);
+        let (engine, together) = (policy.engine.clone(), method.trains_critic() && branches.is_none());
+        let mut step = |fit: Option<Fit>| {
+            step_with_critic(&mut **method, policy, &batch, &settings.step, policy_stream, fit)
+        };
+        let step = match critic {
+            None => step(None)?,
+            Some(critic) if together => step(Some(Fit { critic, targets: &returns }))?,
+            Some(critic) => {
+                let fit = || critic.fit(observations, &returns, &settings.fit, critic_stream);
+                let (step, fitted) = engine.join(|| step(None), fit);
+                fitted.and(step)?
+            }
+        };
+        let critic_steps = self.critic.as_ref().map_or(0, CompiledCritic::steps).saturating_sub(steps_before);
+        let variance = self.critic.as_ref().map_or(0.0, |_| moments(&returns).1);
         let explained_variance = (variance > 0.0).then(|| 1.0 - moments(&advantages).1 / variance);
-        Ok(UpdateReport { step: step?, fit: fit?, explained_variance })
+        Ok(UpdateReport { step, critic_steps: critic_steps as usize, explained_variance })
     }
 
-    fn advantages(
+    fn advantages_and_returns(
         &self,
         experience: &Experience,
-        values: &[f32],
-        settings: &UpdateSettings,
-    ) -> Result<Vec<f32>, Error> {
-        let mut cuts = Vec::new();
-        for cut in experience.trajectories.iter().filter_map(|trajectory| trajectory.cut_at.as_ref()) {
-            check_rows("observations at a cut", cut, 1, self.policy.network().input_width())?;
-            cuts.extend(cut);
-        }
-        let mut cut_values =
-            if cuts.is_empty() { Vec::new() } else { self.critic.values(&cuts)? }.into_iter();
-        let mut advantages = Vec::with_capacity(values.len());
-        for trajectory in &experience.trajectories {
-            let rows = advantages.len()..advantages.len() + trajectory.steps;
-            let last_value = trajectory.cut_at.as_ref().and_then(|_| cut_values.next()).unwrap_or(0.0);
-            let rewards = &experience.rewards[rows.clone()];
-            advantages.extend(gae(rewards, &values[rows], last_value, settings.gamma, settings.gae_lambda));
-        }
-        Ok(advantages)
+        UpdateSettings { gamma, gae_lambda, .. }: &UpdateSettings,
+    ) -> Result<(Vec<f32>, Vec<f32>), Error> {
+        let Some(critic) = &self.critic else {
+            return experience.discounted_returns(*gamma).map(|returns| (returns.clone(), returns));
+        };
+        let values = critic.values(&experience.observations)?;
+        check_rows("critic's values", &values, experience.rewards.len(), 1)?;
+        let advantages = experience.advantages(Some(critic), &values, *gamma, *gae_lambda)?;
+        let returns = advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
+        Ok((advantages, returns))
     }
 }

@@ -1,4 +1,4 @@
-use crate::{Error, Scalar, Vector};
+use crate::{Error, Scalar, StepOutcome, Vector};
 
 /// An approximate solution of Ax = b.
 #[derive(Clone, Debug)]
@@ -13,6 +13,15 @@ pub struct Solution {
     pub products: usize,
     /// Why the solver stopped.
     pub stop: SolverStop,
+}
+
+impl Solution {
+    /// Why no step can follow from it, if so.
+    pub fn fault(&self) -> Option<StepOutcome> {
+        let outcome =
+            if self.residual.is_finite() { StepOutcome::NoCurvature } else { StepOutcome::NonFiniteFisher };
+        (!(self.curvature.is_finite() && self.curvature > 0.0)).then_some(outcome)
+    }
 }
 
 /// Why conjugate gradient stopped.

@@ -1,18 +1,22 @@
 //! Fisher-vector products by double backprop. F is the Hessian of the mean KL(old ‖ new) at
 //! θ = θ_old, and is never formed.
 
+use std::sync::Arc;
+
 use trpo_graph::shape::width;
-use trpo_graph::{Builder, Graph, Id, ROWS};
+use trpo_graph::{Builder, Graph, Id, ROWS, trace};
+use trpo_policy::Distribution;
 
 use crate::engine::{Program, Rows};
 use crate::policy::PolicyGraphs;
-use crate::{CompiledPolicy, Engine, Error, Vector};
+use crate::{CompiledPolicy, Error, Estimator, Vector};
 
 /// v ↦ (F + damping · I) v, for a policy's present parameters and some observations.
 pub struct Fisher<'a> {
     policy: &'a CompiledPolicy,
-    program: &'a Program,
-    /// The observations, then whatever is kept.
+    programs: Arc<FisherPrograms>,
+    keeps: bool,
+    /// The observations, any actions, then whatever is kept.
     inputs: Vec<Rows>,
     rows: usize,
     damping: f64,
@@ -25,30 +29,30 @@ impl<'a> Fisher<'a> {
     /// Does all the work that is the same for every v. The observations are row after row.
     pub fn new(policy: &'a CompiledPolicy, observations: &[f32], damping: f64) -> Result<Self, Error> {
         let rows = observations.len().div_ceil(policy.network().input_width());
-        Self::on_rows(policy, policy.observations(observations, rows)?, rows, damping)
+        Self::on_rows(policy, Metric::Kl, vec![policy.observations(observations, rows)?], rows, damping)
     }
 
     pub(crate) fn on_rows(
         policy: &'a CompiledPolicy,
-        observations: Rows,
+        metric: Metric,
+        mut inputs: Vec<Rows>,
         rows: usize,
         damping: f64,
     ) -> Result<Self, Error> {
-        let programs = &policy.fisher;
-        let (mut program, mut inputs) = (&programs.whole, vec![observations]);
-        if rows * programs.kept_width * size_of::<f32>() <= Self::KEPT_BYTES {
+        let programs = FisherPrograms::of(policy, metric)?;
+        let keeps = rows * programs.kept_width * size_of::<f32>() <= Self::KEPT_BYTES;
+        if keeps {
             // This part ignores v, so any vector of the right size stands in for it.
-            let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &[&inputs[0]])?;
+            let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &Vec::from_iter(&inputs))?;
             inputs.extend(kept);
-            program = &programs.each;
         }
-        Ok(Self { policy, program, inputs, rows, damping })
+        Ok(Self { policy, programs, keeps, inputs, rows, damping })
     }
 
     /// The product in its factored form JᵀM(Jv), which training uses. J is the network's Jacobian,
     /// and M the Hessian of KL in the distribution's parameters.
     pub fn product(&self, v: &Vector) -> Result<Vector, Error> {
-        self.run(self.program, &self.inputs, v)
+        self.run(if self.keeps { &self.programs.each } else { &self.programs.whole }, &self.inputs, v)
     }
 
     /// The same product straight from the definition, ∇(∇KL · v). It is a reference to check
@@ -66,7 +70,16 @@ impl<'a> Fisher<'a> {
     }
 }
 
-/// (θ, v; observations) ↦ Σ over rows of Fv, whole and in two parts.
+/// Where M comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Metric {
+    /// The Hessian of KL, which integrates over the actions.
+    Kl,
+    /// The mean of ∇log π ∇log πᵀ over the actions that were taken.
+    Gradients(Estimator),
+}
+
+/// (θ, v; observations, actions if the metric needs them) ↦ Σ over rows of Fv, whole and in two parts.
 pub(crate) struct FisherPrograms {
     whole: Program,
     once: Program,
@@ -75,13 +88,27 @@ pub(crate) struct FisherPrograms {
 }
 
 impl FisherPrograms {
-    pub(crate) fn compile(engine: &Engine, graphs: &PolicyGraphs) -> Result<Self, Error> {
+    pub(crate) fn of(policy: &CompiledPolicy, metric: Metric) -> Result<Arc<Self>, Error> {
+        policy.fishers.get(metric, || Self::compile(policy, metric))
+    }
+
+    fn compile(
+        CompiledPolicy { engine, graphs, .. }: &CompiledPolicy,
+        metric: Metric,
+    ) -> Result<Self, Error> {
         let network = graphs.network.graph();
         let (mut b, [theta, observations]) = graphs.builder();
         let v = b.input(&network.inputs()[0]);
         let old = b.call(network, &[theta, observations])[0];
         let jv = b.call(&network.pushforward(0)?, &[theta, observations, v])[0];
-        let mjv = hessian_product(&mut b, &graphs.kl, 1, &[old, old], jv)?;
+        let mjv = match metric {
+            Metric::Kl => hessian_product(&mut b, &graphs.kl, 1, &[old, old], jv)?,
+            Metric::Gradients(estimator) => {
+                let distance = squared_log_ratio(graphs, estimator)?;
+                let actions = b.input(&distance.inputs()[2]);
+                hessian_product(&mut b, &distance, 1, &[old, old, actions], jv)?
+            }
+        };
         let product = b.call(&graphs.pullback, &[theta, observations, mjv]);
         let whole = b.finish(&product);
 
@@ -93,6 +120,18 @@ impl FisherPrograms {
             kept_width: (0..parts.before.outputs().len()).map(|i| width(parts.before.output_shape(i))).sum(),
         })
     }
+}
+
+/// (old, new, actions) ↦ ½ (log π_new − log π_old)², whose Hessian at new = old is ∇log π ∇log πᵀ.
+fn squared_log_ratio(graphs: &PolicyGraphs, estimator: Estimator) -> Result<Graph, Error> {
+    let family = graphs.family;
+    let (parameters, actions) =
+        ([ROWS, family.parameter_size()], [ROWS, estimator.actions() * family.action_size()]);
+    Ok(trace(&[&parameters, &parameters, &actions], |inputs| {
+        let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
+        let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));
+        vec![(log_ratios.square() * shares).sum_dim(1) * 0.5]
+    })?)
 }
 
 fn literal(graphs: &PolicyGraphs) -> Result<Graph, Error> {

@@ -18,24 +18,33 @@
 //! }
 //!
 //! let mut policy = Chooser { logits: nn::LinearConfig::new(1, 2).init(&Device::flex()) };
-//! let batch = Batch { observations: &[0.5, 0.5], actions: &[0.0, 1.0], advantages: &[-1.0, 1.0] };
+//! let batch = Batch::new(&[0.5, 0.5], &[0.0, 1.0], &[-1.0, 1.0]); // observations, actions, advantages
 //! let report = Trpo::new(Engine::cpu(), StepSettings::default()).step(&mut policy, &batch)?;
 //! assert!(report.accepted() && report.kl <= 0.01);
 //! # Ok::<(), trpo::Error>(())
 //! ```
 //!
-//! The pieces are public too: [`step`] is made of [`Surrogate`], [`Fisher`], [`conjugate_gradient`]
-//! and a line search, all on a [`CompiledPolicy`]. An [`Agent`] adds a critic and [`gae`].
+//! The pieces are public too: the step is made of [`Surrogate`], [`Fisher`], [`conjugate_gradient`]
+//! and a line search, all on a [`CompiledPolicy`]. It is one [`method`] of five, and you can add your
+//! own. An [`Agent`] adds a critic and [`gae`].
 
+mod adam;
 mod advantage;
 mod agent;
 mod batch;
+mod cache;
 mod conjugate_gradient;
 mod critic;
 mod engine;
 mod error;
+mod estimator;
+mod experience;
 mod fisher;
 mod line_search;
+pub mod method;
+mod minibatch;
+mod natural_direction;
+mod objective;
 mod optimizer;
 mod policy;
 mod report;
@@ -43,19 +52,26 @@ mod settings;
 mod step;
 mod surrogate;
 
+pub use adam::{Adam, Pace};
 pub use advantage::{gae, standardize};
-pub use agent::{Agent, AgentState, Experience, Trajectory, UpdateReport};
+pub use agent::{Agent, AgentState, UpdateReport};
 pub use batch::Batch;
 pub use conjugate_gradient::{Solution, SolverStop, conjugate_gradient};
-pub use critic::{CompiledCritic, FitReport, trace_critic};
+pub use critic::{CompiledCritic, Fit, trace_critic};
 pub use engine::{Engine, Scalar, Vector};
 pub use error::Error;
+pub use estimator::Estimator;
+pub use experience::{Branches, Experience, Trajectory};
 pub use fisher::Fisher;
+pub use method::{Method, Update};
+pub use minibatch::for_each_minibatch;
+pub use natural_direction::natural_direction;
+pub use objective::{Formula, Objective, Terms};
 pub use optimizer::Trpo;
 pub use policy::{CompiledPolicy, trace_policy};
 pub use report::{StepOutcome, StepReport};
-pub use settings::{FitSettings, StepSettings, UpdateSettings};
-pub use step::step;
+pub use settings::{FisherEstimate, FitSettings, KlStatistic, StepSettings, UpdateSettings};
+pub use step::{Step, step};
 pub use surrogate::{Measurement, Surrogate};
 pub use trpo_cpu::InstructionSet;
 pub use trpo_graph::{Error as ModuleError, Parameter, TracedModule};

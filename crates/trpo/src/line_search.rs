@@ -1,12 +1,10 @@
-use crate::{Error, Measurement, StepSettings, Vector};
+use crate::{Error, KlStatistic, Measurement, StepSettings, Vector};
 
 /// Parameters that passed the line search.
 pub(crate) struct Accepted {
     pub(crate) theta: Vector,
     pub(crate) measurement: Measurement,
     pub(crate) backtracks: usize,
-    /// The share of the full step that was taken.
-    pub(crate) fraction: f64,
 }
 
 /// The first of θ + βᵏs, for k = 0, 1, …, at which the surrogate has risen and KL ≤ δ.
@@ -17,14 +15,14 @@ pub(crate) fn line_search(
     settings: &StepSettings,
 ) -> Result<Option<Accepted>, Error> {
     for backtracks in 0..=settings.max_backtracks {
-        let fraction = settings.backtrack_ratio.powi(backtracks as i32);
-        let mut theta = start.clone();
-        theta.add_scaled(&fraction.into(), full_step);
-        let measurement @ Measurement { improvement, kl, .. } = measure(&theta)?;
-        if improvement.is_finite() && kl.is_finite() && improvement > 0.0 && kl <= settings.kl_limit {
-            // Rounding can take a KL of next to nothing below zero.
-            let measurement = Measurement { kl: kl.max(0.0), ..measurement };
-            return Ok(Some(Accepted { theta, measurement, backtracks, fraction }));
+        let theta = start.plus(settings.backtrack_ratio.powi(backtracks as i32), full_step);
+        let measurement = measure(&theta)?;
+        let kl = match settings.kl {
+            KlStatistic::Mean => measurement.kl,
+            KlStatistic::Max => measurement.max_kl,
+        };
+        if measurement.is_finite() && measurement.improvement > 0.0 && kl <= settings.kl_limit {
+            return Ok(Some(Accepted { theta, measurement, backtracks }));
         }
     }
     Ok(None)

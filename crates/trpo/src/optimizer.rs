@@ -2,12 +2,14 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use trpo_policy::Policy;
 
-use crate::{Batch, CompiledPolicy, Engine, Error, StepReport, StepSettings, step};
+use crate::method::TrustRegion;
+use crate::{Batch, CompiledPolicy, Engine, Error, Method, StepReport, StepSettings, step};
 
 /// Takes trust-region steps on a Burn module, as an optimiser takes gradient steps.
 pub struct Trpo {
     /// May be changed between steps.
     pub settings: StepSettings,
+    method: Box<dyn Method>,
     engine: Engine,
     compiled: Option<CompiledPolicy>,
     rng: Xoshiro256PlusPlus,
@@ -16,10 +18,21 @@ pub struct Trpo {
 impl Trpo {
     /// An optimiser that computes on `engine`.
     pub fn new(engine: Engine, settings: StepSettings) -> Self {
-        Self { settings, engine, compiled: None, rng: Xoshiro256PlusPlus::seed_from_u64(0) }
+        Self {
+            settings,
+            method: Box::new(TrustRegion),
+            engine,
+            compiled: None,
+            rng: Xoshiro256PlusPlus::seed_from_u64(0),
+        }
     }
 
-    /// Seeds the choice of rows for Fisher products, if `fisher_fraction` is below one.
+    /// Takes this method's steps instead. It then serves one architecture, as the method may keep state.
+    pub fn with_method(self, method: impl Method + 'static) -> Self {
+        Self { method: Box::new(method), ..self }
+    }
+
+    /// Seeds the choice of rows for minibatches, and for Fisher products if `fisher_fraction` is below one.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { rng: Xoshiro256PlusPlus::seed_from_u64(seed), ..self }
     }
@@ -34,7 +47,8 @@ impl Trpo {
             Some(compiled) => compiled.refresh(policy, observation_size).map(|()| compiled)?,
             none => none.insert(CompiledPolicy::new(&self.engine, policy, observation_size)?),
         };
-        let report = self.engine.enter(|| step(compiled, batch, &self.settings, &mut self.rng))?;
+        let report =
+            self.engine.enter(|| step(&mut *self.method, compiled, batch, &self.settings, &mut self.rng))?;
         if report.accepted() {
             compiled.store(policy)?;
         }

@@ -2,10 +2,11 @@ use trpo_graph::{Builder, Graph, ROWS, TracedModule, trace};
 use trpo_policy::{Distribution, Family, Policy};
 
 use crate::batch::check_rows;
+use crate::cache::Cache;
 use crate::engine::{Program, Rows};
-use crate::fisher::FisherPrograms;
+use crate::fisher::{FisherPrograms, Metric};
 use crate::surrogate::SurrogatePrograms;
-use crate::{Engine, Error, Vector};
+use crate::{Engine, Error, Estimator, Vector};
 
 /// A policy, traced, differentiated and compiled for one engine, with its parameters θ.
 ///
@@ -14,8 +15,10 @@ pub struct CompiledPolicy {
     pub(crate) engine: Engine,
     pub(crate) graphs: PolicyGraphs,
     pub(crate) theta: Vector,
-    pub(crate) surrogate: SurrogatePrograms,
-    pub(crate) fisher: FisherPrograms,
+    pub(crate) surrogates: Cache<Estimator, SurrogatePrograms>,
+    pub(crate) fishers: Cache<Metric, FisherPrograms>,
+    /// Gradients, by the address of their formula.
+    pub(crate) objectives: Cache<(usize, Estimator), Program>,
     divergence: Program,
 }
 
@@ -55,14 +58,19 @@ impl CompiledPolicy {
             vec![old.kl(&new)]
         })?;
         let graphs = PolicyGraphs { pullback: network.graph().pullback(0)?, network, family, kl };
-        Ok(Self {
+        let policy = Self {
             engine: engine.clone(),
             theta: engine.vector(theta),
-            surrogate: SurrogatePrograms::compile(engine, &graphs)?,
-            fisher: FisherPrograms::compile(engine, &graphs)?,
+            surrogates: Cache::new(),
+            fishers: Cache::new(),
+            objectives: Cache::new(),
             divergence: engine.compile(&divergence_graph(&graphs))?,
             graphs,
-        })
+        };
+        // The usual programs are compiled now, so that a module that cannot be trained is refused at once.
+        SurrogatePrograms::of(&policy, Estimator::SinglePath)?;
+        FisherPrograms::of(&policy, Metric::Kl)?;
+        Ok(policy)
     }
 
     /// Takes up whatever has changed in the module: its θ, and if need be its constants or its code.
@@ -96,6 +104,11 @@ impl CompiledPolicy {
     /// The traced module, from θ and observations to the distribution's parameters.
     pub fn network(&self) -> &TracedModule {
         &self.graphs.network
+    }
+
+    /// What computes its updates.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
     }
 
     /// The kind of distribution that it gives.

@@ -9,7 +9,7 @@ use crate::SolverStop;
 pub struct StepReport {
     /// How the step ended.
     pub outcome: StepOutcome,
-    /// The measured mean of KL(old ‖ new) over the whole batch, at most δ.
+    /// The measured mean of KL(old ‖ new) over the whole batch. A trust region keeps it within δ.
     pub kl: f64,
     /// The largest KL(old ‖ new) of any state.
     pub max_kl: f64,
@@ -29,6 +29,8 @@ pub struct StepReport {
     pub solver_stop: Option<SolverStop>,
     /// How many Fisher-vector products were taken.
     pub fisher_products: usize,
+    /// c, if the method has a penalty on KL.
+    pub penalty: Option<f64>,
 }
 
 impl StepReport {
@@ -43,7 +45,7 @@ impl StepReport {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StepOutcome {
-    /// The surrogate rose and KL ≤ δ.
+    /// The policy moved. In a trust region, that means that the surrogate rose and KL ≤ δ.
     Accepted,
     /// There is no direction to go in, as when all advantages are equal.
     #[default]
@@ -56,4 +58,6 @@ pub enum StepOutcome {
     NoCurvature,
     /// No candidate both raised the surrogate and kept KL ≤ δ.
     LineSearchFailed,
+    /// Where the method went, the surrogate or the KL holds NaN or an infinity.
+    NonFiniteStep,
 }

@@ -5,12 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// Settings of one trust-region step.
+/// Settings of one step. Each [method](crate::method) reads those that concern it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepSettings {
     /// δ: the most that a step may change the policy, as KL(old ‖ new) summed over action
-    /// dimensions and averaged over states.
+    /// dimensions. For an adaptive penalty, the mean KL to aim at.
     pub kl_limit: f64,
+    /// Whether δ limits the mean of KL over the sampled states, or its maximum.
+    pub kl: KlStatistic,
+    /// Whether the Fisher matrix is the Hessian of KL, or the covariance of the sampled gradients of log π.
+    pub fisher: FisherEstimate,
     /// Most iterations of conjugate gradient, each of which takes one Fisher-vector product.
     pub cg_iterations: usize,
     /// Conjugate gradient stops early once its residual is this share of the gradient.
@@ -24,20 +28,70 @@ pub struct StepSettings {
     pub backtrack_ratio: f64,
     /// Most backtracks before the line search gives up and leaves the policy as it was.
     pub max_backtracks: usize,
+    /// α of the plain gradient step θ + αg.
+    pub step_size: f64,
+    /// c in L − c · KL, or its first value if it adapts. A larger one makes smaller steps.
+    pub penalty: f64,
+    /// Whether c is doubled and halved to bring KL toward δ.
+    pub adapt_penalty: bool,
+    /// Adam's passes over each iteration's rows.
+    pub epochs: usize,
+    /// Rows in each step of Adam.
+    pub batch: usize,
+    /// Adam's step size.
+    pub learning_rate: f64,
+    /// ε: a probability ratio earns nothing for going beyond 1 ± ε.
+    pub clip: f64,
+    /// A minibatch's gradient, the critic's part included, is shrunk to at most this length.
+    pub max_gradient_norm: f64,
+    /// The weight of the critic's squared error beside the surrogate.
+    pub critic_weight: f64,
+    /// The surrogate gains this much for each nat of mean entropy.
+    pub entropy_bonus: f64,
     /// Whether each batch's advantages are shifted and scaled to mean 0 and deviation 1.
     pub standardize_advantages: bool,
+}
+
+/// A statistic of KL over the states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum KlStatistic {
+    Mean,
+    Max,
+}
+
+/// A way to estimate the Fisher matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum FisherEstimate {
+    Analytic,
+    Empirical,
 }
 
 impl Default for StepSettings {
     fn default() -> Self {
         Self {
             kl_limit: 0.01,
+            kl: KlStatistic::Mean,
+            fisher: FisherEstimate::Analytic,
             cg_iterations: 15,
             cg_tolerance: 1e-3,
             damping: 0.1,
             fisher_fraction: 1.0,
             backtrack_ratio: 0.8,
             max_backtracks: 10,
+            step_size: 0.3,
+            penalty: 2.0,
+            adapt_penalty: true,
+            epochs: 10,
+            batch: 64,
+            learning_rate: 3e-4,
+            clip: 0.2,
+            max_gradient_norm: 0.5,
+            critic_weight: 0.5,
+            entropy_bonus: 0.0,
             standardize_advantages: true,
         }
     }
@@ -57,7 +111,17 @@ impl StepSettings {
         require("damping", self.damping, "at least 0", |x| x >= 0.0)?;
         require("fisher_fraction", self.fisher_fraction, "above 0 and at most 1", |x| x > 0.0 && x <= 1.0)?;
         require("backtrack_ratio", self.backtrack_ratio, "above 0 and below 1", |x| x > 0.0 && x < 1.0)?;
-        require("max_backtracks", self.max_backtracks as f64, "at most 1000", |x| x <= 1e3)
+        require("max_backtracks", self.max_backtracks as f64, "at most 1000", |x| x <= 1e3)?;
+        let positive = [
+            ("step_size", self.step_size),
+            ("penalty", self.penalty),
+            ("clip", self.clip),
+            ("max_gradient_norm", self.max_gradient_norm),
+            ("critic_weight", self.critic_weight),
+        ];
+        positive.into_iter().try_for_each(|(name, value)| require(name, value, "above 0", |x| x > 0.0))?;
+        require("entropy_bonus", self.entropy_bonus, "at least 0", |x| x >= 0.0)?;
+        FitSettings { epochs: self.epochs, batch: self.batch, learning_rate: self.learning_rate }.validate()
     }
 }
 

@@ -1,95 +1,97 @@
-//! The TRPO step: maximise the surrogate L(θ) subject to mean KL(old ‖ new) ≤ δ.
-
-use std::borrow::Cow;
+//! One step of any method: form the surrogate, ask the method, move the policy.
 
 use rand::Rng;
 
-use crate::batch::check_rows;
-use crate::line_search::line_search;
 use crate::{
-    Batch, CompiledPolicy, Error, Fisher, Measurement, StepOutcome, StepReport, StepSettings, Surrogate,
-    conjugate_gradient, standardize,
+    Batch, CompiledPolicy, Error, Fit, Measurement, Method, Solution, StepOutcome, StepReport, StepSettings,
+    Surrogate, Update, Vector,
 };
 
-/// Takes one trust-region step. `rng` picks the rows for Fisher products, if not all are used.
-///
-/// ```text
-/// g = ∇L      x ≈ F⁻¹g      s = x · √(2δ / xᵀFx)      shrink s until L rises and KL ≤ δ
-/// ```
+/// Improves the policy on a batch that it gathered, or leaves it as it is and reports why.
 pub fn step(
+    method: &mut dyn Method,
     policy: &mut CompiledPolicy,
     batch: &Batch,
     settings: &StepSettings,
     rng: &mut impl Rng,
 ) -> Result<StepReport, Error> {
-    settings.validate()?;
-    let advantages = advantages(batch, settings)?;
-    let surrogate = Surrogate::new(policy, &Batch { advantages: &advantages, ..*batch })?;
-
-    let g = surrogate.gradient();
-    let gradient_norm = g.dot(g).read()?.sqrt();
-    let report = StepReport { gradient_norm, entropy: surrogate.entropy()?, ..StepReport::default() };
-    if !(gradient_norm as f32).is_normal() {
-        let outcome =
-            if gradient_norm < 1.0 { StepOutcome::ZeroGradient } else { StepOutcome::NonFiniteGradient };
-        return Ok(StepReport { outcome, ..report });
-    }
-
-    // Only g's direction matters, so the advantages' scale never reaches the solver.
-    let direction = g.clone().scaled(gradient_norm.recip());
-    let fisher = fisher(policy, &surrogate, batch, settings, rng)?;
-    let natural =
-        conjugate_gradient(|v| fisher.product(v), &direction, settings.cg_iterations, settings.cg_tolerance)?;
-    let (residual, solver_stop, fisher_products) = (natural.residual, Some(natural.stop), natural.products);
-    let report = StepReport { residual, solver_stop, fisher_products, ..report };
-    if !(natural.curvature.is_finite() && natural.curvature > 0.0) {
-        let outcome =
-            if residual.is_finite() { StepOutcome::NoCurvature } else { StepOutcome::NonFiniteFisher };
-        return Ok(StepReport { outcome, ..report });
-    }
-
-    let full_step = natural.x.scaled((2.0 * settings.kl_limit / natural.curvature).sqrt());
-    let Some(found) = line_search(|theta| surrogate.measure(theta), &policy.theta, &full_step, settings)?
-    else {
-        return Ok(StepReport {
-            outcome: StepOutcome::LineSearchFailed,
-            backtracks: settings.max_backtracks,
-            ..report
-        });
-    };
-
-    let expected_improvement = found.fraction * g.dot(&full_step).read()?;
-    let Measurement { improvement, kl, max_kl } = found.measurement;
-    let (outcome, backtracks) = (StepOutcome::Accepted, found.backtracks);
-    policy.theta = found.theta;
-    Ok(StepReport { outcome, kl, max_kl, improvement, expected_improvement, backtracks, ..report })
+    step_with_critic(method, policy, batch, settings, rng, None)
 }
 
-fn advantages<'a>(batch: &Batch<'a>, settings: &StepSettings) -> Result<Cow<'a, [f32]>, Error> {
-    // Checked first, since standardising would spread one NaN over every row.
-    check_rows("advantages", batch.advantages, batch.advantages.len(), 1)?;
-    Ok(if settings.standardize_advantages {
-        standardize(batch.advantages).into()
-    } else {
-        batch.advantages.into()
-    })
-}
-
-/// The Fisher product on all rows, or on a random share of them.
-fn fisher<'a>(
-    policy: &'a CompiledPolicy,
-    surrogate: &Surrogate,
+pub(crate) fn step_with_critic(
+    method: &mut dyn Method,
+    policy: &mut CompiledPolicy,
     batch: &Batch,
     settings: &StepSettings,
     rng: &mut impl Rng,
-) -> Result<Fisher<'a>, Error> {
-    let rows = batch.advantages.len();
-    let count = ((settings.fisher_fraction * rows as f64).round() as usize).clamp(1, rows);
-    let observations = if count == rows {
-        surrogate.observations.clone()
+    fit: Option<Fit>,
+) -> Result<StepReport, Error> {
+    settings.validate()?;
+    let surrogate = &Surrogate::with_settings(policy, batch, settings)?;
+    let (gradient_norm, entropy) = (surrogate.gradient_norm(), surrogate.entropy()?);
+    // Rebuilt, so that it borrows for no longer than the surrogate.
+    let fit = fit.map(|Fit { critic, targets }| Fit { critic, targets });
+    let update = Update { surrogate, settings, rng, fit };
+    let Step { theta, report } = if (gradient_norm as f32).is_normal() {
+        method.step(update)?
+    } else if gradient_norm < 1.0 {
+        // The critic still has something to learn.
+        update.fit.is_some().then(|| method.step(update)).transpose()?;
+        Step::stay(StepOutcome::ZeroGradient)
     } else {
-        let picked = rand::seq::index::sample(rng, rows, count).into_vec();
-        policy.engine.picked_rows(batch.observations, policy.network().input_width(), &picked)
+        Step::stay(StepOutcome::NonFiniteGradient)
     };
-    Fisher::on_rows(policy, observations, count, settings.damping)
+    if let Some(theta) = theta {
+        policy.theta = theta;
+    }
+    Ok(StepReport { gradient_norm, entropy, ..report })
+}
+
+/// Where a [`Method`] sends the policy. Every move is measured, so all methods report alike.
+#[derive(Clone, Debug)]
+pub struct Step {
+    theta: Option<Vector>,
+    /// What is to be reported.
+    pub report: StepReport,
+}
+
+impl Step {
+    /// A move to θ, unless the surrogate or the KL is not finite there.
+    pub fn to(surrogate: &Surrogate, theta: Vector) -> Result<Self, Error> {
+        let measurement = surrogate.measure(&theta)?;
+        Self::measured(surrogate, theta, measurement)
+    }
+
+    /// The same, to θ_old + factor · direction.
+    pub fn by(surrogate: &Surrogate, factor: f64, direction: &Vector) -> Result<Self, Error> {
+        surrogate.policy().check_size(direction)?;
+        Self::to(surrogate, surrogate.policy().parameters().plus(factor, direction))
+    }
+
+    /// No move, for this reason.
+    pub fn stay(outcome: StepOutcome) -> Self {
+        Self { theta: None, report: StepReport { outcome, ..StepReport::default() } }
+    }
+
+    /// Adds the solver's figures to the report.
+    pub fn after(mut self, solution: &Solution) -> Self {
+        let report = &mut self.report;
+        (report.residual, report.solver_stop, report.fisher_products) =
+            (solution.residual, Some(solution.stop), solution.products);
+        self
+    }
+
+    pub(crate) fn measured(surrogate: &Surrogate, theta: Vector, found: Measurement) -> Result<Self, Error> {
+        let change = theta.plus(-1.0, surrogate.policy().parameters());
+        let expected_improvement = surrogate.gradient().dot(&change).read()?;
+        if !(found.is_finite() && expected_improvement.is_finite()) {
+            return Ok(Self::stay(StepOutcome::NonFiniteStep));
+        }
+        // Rounding can take a KL of next to nothing below zero.
+        let (kl, max_kl, improvement) = (found.kl.max(0.0), found.max_kl.max(0.0), found.improvement);
+        let outcome = StepOutcome::Accepted;
+        let report =
+            StepReport { outcome, kl, max_kl, improvement, expected_improvement, ..StepReport::default() };
+        Ok(Self { theta: Some(theta), report })
+    }
 }

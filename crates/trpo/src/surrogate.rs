@@ -1,24 +1,31 @@
 //! The surrogate objective L(θ) = mean of π_θ(a | s) / π_old(a | s) · A, and its gradient.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use trpo_graph::{ROWS, Reduction, trace};
 use trpo_policy::Distribution;
 
-use crate::batch::check_rows;
+use crate::advantage::standardize_rows;
 use crate::engine::{Program, Rows};
-use crate::policy::PolicyGraphs;
-use crate::{Batch, CompiledPolicy, Engine, Error, Vector};
+use crate::objective::ObjectiveGraph;
+use crate::{Batch, CompiledPolicy, Error, Estimator, StepSettings, Terms, Vector};
 
 /// The surrogate of one batch, around the policy's present parameters θ_old.
 pub struct Surrogate<'a> {
     policy: &'a CompiledPolicy,
-    rows: usize,
-    pub(crate) observations: Rows,
-    actions: Rows,
-    advantages: Rows,
+    programs: Arc<SurrogatePrograms>,
+    batch: Batch<'a>,
+    /// In place of the batch's own.
+    advantages: Cow<'a, [f32]>,
+    pub(crate) entropy_bonus: f64,
+    /// The observations, the actions and the advantages.
+    pub(crate) inputs: [Rows; 3],
     /// The old distributions. They are computed here, not taken from the rollout, so that the
     /// ratio at θ_old is one on any device.
-    old: Rows,
+    pub(crate) old: Rows,
     gradient: Vector,
+    gradient_norm: f64,
     entropy: Vector,
 }
 
@@ -33,25 +40,66 @@ pub struct Measurement {
     pub max_kl: f64,
 }
 
+impl Measurement {
+    /// Whether it holds neither NaN nor an infinity.
+    pub fn is_finite(&self) -> bool {
+        [self.improvement, self.kl, self.max_kl].iter().all(|value| value.is_finite())
+    }
+}
+
 impl<'a> Surrogate<'a> {
-    /// Checks the batch, moves it to the policy's engine, and computes the gradient.
-    pub fn new(policy: &'a CompiledPolicy, batch: &Batch) -> Result<Self, Error> {
-        let (rows, family) = (batch.advantages.len(), policy.family());
-        check_rows("advantages", batch.advantages, rows, 1)?;
-        check_rows("actions", batch.actions, rows, family.action_size())?;
-        if let Some(action) = batch.actions.iter().find(|&&action| !family.allows(action)) {
-            return Err(Error::Data {
-                what: "actions",
-                reason: format!("{action} is no action of a {family:?}"),
-            });
-        }
-        let observations = policy.observations(batch.observations, rows)?;
-        let actions = policy.engine.rows(batch.actions, family.action_size());
-        let advantages = policy.engine.rows(batch.advantages, 1);
+    /// Checks the batch, moves it to the policy's engine, and computes the gradient. The advantages
+    /// are taken as they are.
+    pub fn new(policy: &'a CompiledPolicy, batch: &Batch<'a>) -> Result<Self, Error> {
+        let plain = StepSettings { standardize_advantages: false, ..StepSettings::default() };
+        Self::with_settings(policy, batch, &plain)
+    }
+
+    /// The same, with the settings' standardising and entropy bonus.
+    pub fn with_settings(
+        policy: &'a CompiledPolicy,
+        batch: &Batch<'a>,
+        settings: &StepSettings,
+    ) -> Result<Self, Error> {
+        batch.check(policy.family())?;
+        let (rows, actions, entropy_bonus) =
+            (batch.rows(), batch.estimator.actions(), settings.entropy_bonus);
+        let advantages: Cow<[f32]> = match settings.standardize_advantages {
+            true => standardize_rows(batch.advantages, actions).into(),
+            false => batch.advantages.into(),
+        };
+        let inputs = [
+            policy.observations(batch.observations, rows)?,
+            policy.engine.rows(batch.actions, batch.actions.len() / rows),
+            policy.engine.rows(&advantages, actions),
+        ];
+        let programs = SurrogatePrograms::of(policy, batch.estimator)?;
         let ([gradient, entropy], mut old) =
-            policy.surrogate.gradient.run(&[&policy.theta], &[&observations, &actions, &advantages])?;
-        let gradient = gradient.scaled(1.0 / rows as f64);
-        Ok(Self { policy, rows, observations, actions, advantages, old: old.remove(0), gradient, entropy })
+            programs.gradient.run(&[&policy.theta, &coefficients(entropy_bonus)], &inputs.each_ref())?;
+        let (gradient, old) = (gradient.scaled(1.0 / rows as f64), old.remove(0));
+        let (batch, gradient_norm) = (*batch, gradient.dot(&gradient).read()?.sqrt());
+        Ok(Self {
+            policy,
+            programs,
+            batch,
+            advantages,
+            entropy_bonus,
+            inputs,
+            old,
+            gradient,
+            gradient_norm,
+            entropy,
+        })
+    }
+
+    /// The policy, whose parameters are θ_old.
+    pub fn policy(&self) -> &'a CompiledPolicy {
+        self.policy
+    }
+
+    /// The batch, with the advantages that are in use.
+    pub fn batch(&self) -> Batch<'_> {
+        Batch { advantages: &self.advantages, ..self.batch }
     }
 
     /// g = ∇L(θ_old), which is the policy gradient.
@@ -59,60 +107,59 @@ impl<'a> Surrogate<'a> {
         &self.gradient
     }
 
+    /// ‖g‖
+    pub fn gradient_norm(&self) -> f64 {
+        self.gradient_norm
+    }
+
     /// The old policy's mean entropy.
     pub fn entropy(&self) -> Result<f64, Error> {
-        Ok(self.entropy.number()? / self.rows as f64)
+        Ok(self.entropy.number()? / self.batch.rows() as f64)
     }
 
     /// The real surrogate and the real KL at θ.
     pub fn measure(&self, theta: &Vector) -> Result<Measurement, Error> {
         self.policy.check_size(theta)?;
-        let rows = [&self.observations, &self.actions, &self.advantages, &self.old];
-        let ([totals], _) = self.policy.surrogate.measure.run(&[theta], &rows)?;
+        let [observations, actions, advantages] = &self.inputs;
+        let rows = [observations, actions, advantages, &self.old];
+        let ([totals], _) = self.programs.measure.run(&[theta, &coefficients(self.entropy_bonus)], &rows)?;
         let totals = totals.values()?;
-        let mean = |total: f32| f64::from(total) / self.rows as f64;
+        let mean = |total: f32| f64::from(total) / self.batch.rows() as f64;
         Ok(Measurement { improvement: mean(totals[0]), kl: mean(totals[1]), max_kl: totals[2].into() })
     }
 }
 
+fn coefficients(entropy_bonus: f64) -> Vector {
+    vec![0.0, entropy_bonus as f32].into()
+}
+
 pub(crate) struct SurrogatePrograms {
-    /// (θ; observations, actions, advantages) ↦ (Σ ∇gain, Σ entropy; distributions)
+    /// An objective's inputs ↦ (Σ ∇gain, Σ entropy; distributions)
     gradient: Program,
-    /// (θ; observations, actions, advantages, old distributions) ↦ [Σ gain, Σ KL, max KL]
+    /// An objective's inputs and the old distributions ↦ [Σ gain, Σ KL, max KL]
     measure: Program,
 }
 
 impl SurrogatePrograms {
-    pub(crate) fn compile(engine: &Engine, graphs: &PolicyGraphs) -> Result<Self, Error> {
-        let (network, family) = (graphs.network.graph(), graphs.family);
-        let (parameters, actions) = ([ROWS, family.parameter_size()], [ROWS, family.action_size()]);
-        // (ratio − 1) · A sums to the improvement itself, not to two large numbers to subtract.
-        let gain = trace(&[&parameters, &parameters, &actions, &[ROWS, 1]], |inputs| {
-            let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
-            let ratio = (new.log_prob(inputs.get(2)) - old.log_prob(inputs.get(2))).exp();
-            vec![(ratio - 1.0) * inputs.get::<2>(3)]
-        })?;
-        let entropy = trace(&[&parameters], |inputs| {
-            vec![Distribution::from_parameters(family, inputs.get(0)).entropy().sum()]
-        })?;
-        let start = || {
-            let (mut b, [theta, observations]) = graphs.builder();
-            let inputs = [theta, observations, b.input(&actions), b.input(&[ROWS, 1])];
-            let new = b.call(network, &[theta, observations])[0];
-            (b, inputs, new)
-        };
+    pub(crate) fn of(policy: &CompiledPolicy, estimator: Estimator) -> Result<Arc<Self>, Error> {
+        policy.surrogates.get(estimator, || Self::compile(policy, estimator))
+    }
 
-        let (mut b, [theta, observations, actions, advantages], new) = start();
-        let ones = b.full(1.0, &[ROWS, 1]);
-        let slope = b.call(&gain.pullback(1)?, &[new, new, actions, advantages, ones])[0];
-        let gradient = b.call(&graphs.pullback, &[theta, observations, slope])[0];
-        let entropy = b.call(&entropy, &[new])[0];
-        let gradient = engine.compile(&b.finish(&[gradient, entropy, new]))?;
+    fn compile(
+        CompiledPolicy { engine, graphs, .. }: &CompiledPolicy,
+        estimator: Estimator,
+    ) -> Result<Self, Error> {
+        let entropy = trace(&[&[ROWS, graphs.family.parameter_size()]], |inputs| {
+            vec![Distribution::from_parameters(graphs.family, inputs.get(0)).entropy().sum()]
+        })?;
+        let mut graph = ObjectiveGraph::new(graphs, estimator, Terms::gain)?;
+        let (gradient, entropy) = (graph.gradient(graph.new)?, graph.builder.call(&entropy, &[graph.new])[0]);
+        let gradient = engine.compile(&graph.builder.finish(&[gradient, entropy, graph.new]))?;
 
-        let (mut b, [_, _, actions, advantages], new) = start();
-        let old = b.input(&parameters);
-        let (gain, kl) =
-            (b.call(&gain, &[old, new, actions, advantages])[0], b.call(&graphs.kl, &[old, new])[0]);
+        let mut graph = ObjectiveGraph::new(graphs, estimator, Terms::gain)?;
+        let old = graph.old_input();
+        let (gain, ObjectiveGraph { builder: mut b, new, .. }) = (graph.value(old), graph);
+        let kl = b.call(&graphs.kl, &[old, new])[0];
         let totals = [(Reduction::Sum, gain), (Reduction::Sum, kl), (Reduction::Max, kl)];
         let totals = totals.map(|(reduction, rows)| b.reduce(reduction, rows, 0));
         let totals = b.concat(&totals, 1);

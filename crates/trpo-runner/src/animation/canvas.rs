@@ -3,7 +3,7 @@
 use tiny_skia::{FillRule, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, Stroke, Transform};
 use trpo_env::{Color, Point, Scene, Shape};
 
-use super::Failure;
+use crate::error::Fault;
 
 const LONGER_SIDE: f64 = 480.0;
 /// Pixels beyond which `f32` is too coarse to place an edge.
@@ -12,12 +12,12 @@ const REACH: f64 = 1e7;
 const THINNEST: f32 = 1.1;
 
 /// The width and height in pixels of a picture with the proportions of `scene`.
-pub fn size(scene: &Scene) -> Result<[u16; 2], Failure> {
+pub fn size(scene: &Scene) -> Result<[u16; 2], Fault> {
     let [width, height] = extent(scene)?;
     Ok([width, height].map(|side| (side / width.max(height) * LONGER_SIDE).round().max(1.0) as u16))
 }
 
-fn extent(scene: &Scene) -> Result<[f64; 2], Failure> {
+fn extent(scene: &Scene) -> Result<[f64; 2], Fault> {
     let extent = [&scene.x, &scene.y].map(|range| range.end - range.start);
     if extent.iter().all(|side| side.is_normal() && *side > 0.0) {
         Ok(extent)
@@ -30,7 +30,7 @@ fn extent(scene: &Scene) -> Result<[f64; 2], Failure> {
 pub struct Canvas(Pixmap);
 
 impl Canvas {
-    pub fn new([width, height]: [u16; 2]) -> Result<Self, Failure> {
+    pub fn new([width, height]: [u16; 2]) -> Result<Self, Fault> {
         Ok(Self(Pixmap::new(width.into(), height.into()).ok_or("the picture has no pixels")?))
     }
 
@@ -40,7 +40,7 @@ impl Canvas {
     }
 
     /// Replaces the picture with that of `scene`.
-    pub fn paint(&mut self, scene: &Scene) -> Result<(), Failure> {
+    pub fn paint(&mut self, scene: &Scene) -> Result<(), Fault> {
         let camera = Camera::new(scene, [self.0.width(), self.0.height()].map(f64::from))?;
         self.0.fill(opaque(Color::PAPER));
         for (shape, color) in &scene.shapes {
@@ -67,7 +67,7 @@ struct Camera {
 
 impl Camera {
     /// Fits the whole view into the picture without stretching it.
-    fn new(scene: &Scene, pixels: [f64; 2]) -> Result<Self, Failure> {
+    fn new(scene: &Scene, pixels: [f64; 2]) -> Result<Self, Fault> {
         let [width, height] = extent(scene)?;
         Ok(Self {
             world_centre: [&scene.x, &scene.y].map(|range| range.start.midpoint(range.end)),

@@ -6,8 +6,6 @@ mod palette;
 mod tests;
 mod timing;
 
-use std::error::Error;
-
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 use rayon::prelude::*;
 use trpo_env::Scene;
@@ -16,14 +14,14 @@ use canvas::Canvas;
 use palette::{Matcher, Palette, TRANSPARENT};
 use timing::Shot;
 
-type Failure = Box<dyn Error + Send + Sync>;
+use crate::error::Fault;
 
 /// Frames that one thread draws in a row. Each such run also redraws the frame before it.
 const RUN: usize = 32;
 
 /// Encodes `scenes`, one for each step including the first. Shapes that cannot be drawn are left
 /// out; a view or a step's duration that makes no sense is an error.
-pub(crate) fn encode_gif(scenes: &[Scene]) -> Result<Vec<u8>, Box<dyn Error + Send + Sync>> {
+pub(crate) fn encode_gif(scenes: &[Scene]) -> Result<Vec<u8>, Fault> {
     let size = canvas::size(scenes.first().ok_or("there is no scene to draw")?)?;
     let shots = timing::schedule(scenes)?;
     let palette = Palette::new(scenes);
@@ -47,7 +45,7 @@ fn draw_run(
     run: &[Shot],
     size: [u16; 2],
     palette: &Palette,
-) -> Result<Vec<Frame<'static>>, Failure> {
+) -> Result<Vec<Frame<'static>>, Fault> {
     let (mut old, mut new) = (Canvas::new(size)?, Canvas::new(size)?);
     if let Some(shot) = before {
         old.paint(shot.scene)?;

@@ -2,7 +2,7 @@
 
 use trpo_env::Scene;
 
-use super::Failure;
+use crate::error::Fault;
 
 /// Browsers stretch a delay of under 2 centiseconds to 10.
 const SHORTEST: u64 = 2;
@@ -16,7 +16,7 @@ pub struct Shot<'a> {
 }
 
 /// Skips the scenes that come too soon after the one before, but never the last.
-pub fn schedule(scenes: &[Scene]) -> Result<Vec<Shot<'_>>, Failure> {
+pub fn schedule(scenes: &[Scene]) -> Result<Vec<Shot<'_>>, Fault> {
     // Rounding the clock, not the delays, keeps the rounding from adding up.
     let tick = |seconds: f64| (100.0 * seconds).round() as u64;
     let mut starts: Vec<(u64, &Scene)> = Vec::new();

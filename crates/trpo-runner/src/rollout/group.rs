@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use trpo::Trajectory;
 use trpo_env::{Factory, Outcome, Scene, Spec, Stream, VectorEnvironment};
 
 use crate::exploration::Exploration;
-use crate::{Actor, Choice, Error};
+use crate::{Actor, Choice, Episode, Error};
 
 pub(crate) struct Group {
     name: String,
     /// The first copy's index among all copies.
     pub(super) first: usize,
     environments: Box<dyn VectorEnvironment>,
-    streams: Vec<Stream>,
+    pub(super) streams: Vec<Stream>,
     time_limit: usize,
     steps_taken: u64,
     /// Each copy's latest raw observation.
@@ -89,7 +90,22 @@ impl Group {
 
     /// Acts once in every copy. The caller restarts those whose episodes end.
     pub(crate) fn step(&mut self, actor: &mut Actor, choice: Choice) -> Result<(), Error> {
-        let actions = actor.decide(&self.observations, &mut self.memories, choice, &mut self.streams);
+        let family = actor.exploration.family;
+        self.step_with(actor, |parameters, stream, action| match choice {
+            Choice::Sample => family.sample(parameters, stream, action),
+            Choice::MostLikely => family.mode(parameters, action),
+        })
+    }
+
+    /// The same, where `choose` writes each copy's action, given its distribution and its stream.
+    pub(super) fn step_with(
+        &mut self,
+        actor: &mut Actor,
+        mut choose: impl FnMut(&[f32], &mut Stream, &mut [f32]),
+    ) -> Result<(), Error> {
+        let actions = actor.decide(&self.observations, &mut self.memories, |copy, parameters, action| {
+            choose(parameters, &mut self.streams[copy], action)
+        });
         self.steps_taken += 1;
         let stepped =
             self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);
@@ -102,6 +118,12 @@ impl Group {
         let finite = self.observations.iter().all(|x| x.is_finite())
             && self.outcomes.iter().all(|outcome| (outcome.reward as f32).is_finite());
         if finite { Ok(()) } else { (0..self.copies()).try_for_each(|copy| self.check_finite(copy)) }
+    }
+
+    /// Starts the next episode, and returns the one that has ended at this step of the run.
+    pub(super) fn end_episode(&mut self, copy: usize, step: u64) -> Result<Episode, Error> {
+        let RunningEpisode { total_reward, length, .. } = self.episodes[copy];
+        self.restart(copy).map(|()| Episode { step, total_reward, length })
     }
 
     pub(super) fn restart(&mut self, copy: usize) -> Result<(), Error> {
@@ -142,18 +164,20 @@ impl Group {
     }
 
     /// Carries on with a saved episode, or starts a new one if the environment could not save it.
-    pub(super) fn restore(&mut self, copy: usize, saved: CopyState) -> Result<(), Error> {
+    pub(super) fn restore(&mut self, copy: usize, saved: &CopyState) -> Result<(), Error> {
         let CopyState { stream, steps_taken, observation, memory, episode, state } = saved;
-        (self.streams[copy], self.steps_taken, self.episodes[copy]) = (stream, steps_taken, episode);
+        (self.streams[copy], self.steps_taken, self.episodes[copy]) =
+            (stream.clone(), *steps_taken, *episode);
         let Some(state) = state else { return self.restart(copy) };
-        self.observations[copy * observation.len()..][..observation.len()].copy_from_slice(&observation);
-        self.memories[copy * memory.len()..][..memory.len()].copy_from_slice(&memory);
-        self.environments.restore(copy, &state).map_err(|cause| self.failure_of(copy, cause))
+        self.observations[copy * observation.len()..][..observation.len()].copy_from_slice(observation);
+        self.memories[copy * memory.len()..][..memory.len()].copy_from_slice(memory);
+        self.environments.restore(copy, state).map_err(|cause| self.failure_of(copy, cause))
     }
 
-    /// The row that the actor would see next for this copy.
-    pub(super) fn next_row(&self, copy: usize, actor: &Actor) -> Vec<f32> {
-        actor.rows(self.observation(copy), &self.memories[self.part(&self.memories, copy)])
+    /// This copy's last `steps` steps, which end here.
+    pub(super) fn trajectory(&self, copy: usize, steps: usize, actor: &Actor) -> Trajectory {
+        let next_row = || actor.rows(self.observation(copy), &self.memories[self.part(&self.memories, copy)]);
+        Trajectory { steps, cut_at: (!self.outcomes[copy].terminated).then(next_row) }
     }
 
     fn observation(&self, copy: usize) -> &[f32] {

@@ -6,12 +6,12 @@ use crate::Error;
 
 /// The sole right to write in a run folder. The system gives it up when the process ends, however
 /// that happens, so there is never a stale one.
-pub(super) struct Lock {
+pub(crate) struct Lock {
     file: File,
 }
 
 impl Lock {
-    pub(super) fn take(folder: &Path) -> Result<Self, Error> {
+    pub(crate) fn take(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(".lock");
         let file = File::options()
             .create(true)

@@ -19,7 +19,7 @@ use std::time::Instant;
 use trpo_report::{CONFIG, METRICS};
 
 use crate::{Error, Metrics, Observer, Trainer, whole_file, write_report};
-use lock::Lock;
+pub(crate) use lock::Lock;
 use logs::Logs;
 pub use stored::StoredRun;
 
@@ -81,19 +81,7 @@ impl RunFolder {
 
     /// Keeps a new run in a new, numbered folder under `parent`, such as `CartPole-v1-3`.
     pub fn create_under(parent: impl AsRef<Path>, trainer: &Trainer) -> Result<Self, Error> {
-        let parent = parent.as_ref();
-        fs::create_dir_all(parent).map_err(Error::in_file(parent))?;
-        let name = trainer.settings().env.id.replace(|c: char| !c.is_alphanumeric(), "-");
-        let mut number = 1;
-        loop {
-            let path = parent.join(format!("{name}-{number}"));
-            match fs::create_dir(&path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                made => {
-                    return made.map_err(Error::in_file(&path)).and_then(|()| Self::create(&path, trainer));
-                }
-            }
-        }
+        Self::create(new_folder(parent.as_ref(), &trainer.settings().env.id)?, trainer)
     }
 
     /// The folder.
@@ -134,6 +122,19 @@ impl RunFolder {
         }
         self.last_save = Instant::now();
         Ok(())
+    }
+}
+
+/// Makes the first of `name-1`, `name-2`, … that `parent` does not hold yet.
+pub(crate) fn new_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
+    fs::create_dir_all(parent).map_err(Error::in_file(parent))?;
+    let (name, mut number) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), 1);
+    loop {
+        let path = parent.join(format!("{name}-{number}"));
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            made => return made.map_err(Error::in_file(&path)).map(|()| path),
+        }
     }
 }
 

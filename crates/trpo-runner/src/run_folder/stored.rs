@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use trpo::Method;
 use trpo_env::Factory;
 
 use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
@@ -21,6 +22,7 @@ pub struct StoredRun {
     path: PathBuf,
     state: TrainerState,
     lock: Lock,
+    method: Option<Box<dyn Method>>,
 }
 
 impl StoredRun {
@@ -29,7 +31,10 @@ impl StoredRun {
         let path = path.as_ref();
         if !RunFolder::holds_run(path) {
             let cause = match path.is_dir() {
-                true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
+                true if path.read_dir().is_ok_and(|entries| entries.flatten().any(|entry| RunFolder::holds_run(entry.path()))) => {
+"it holds several runs; name one or, for a comparison, repeat its `trpo compare` command with this folder as `--out`".into()
+}
+true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
                 false => "there is no such run folder".into(),
             };
             return Err(Error::Usage(format!("{}: {cause}", path.display())));
@@ -49,7 +54,7 @@ impl StoredRun {
             }
             settings = config.resolve_over(&settings)?;
         }
-        Ok(Self { settings, path: path.to_owned(), state, lock })
+        Ok(Self { settings, path: path.to_owned(), state, lock, method: None })
     }
 
     /// The run up to its checkpoint.
@@ -63,33 +68,46 @@ impl StoredRun {
         self.state.is_exact()
     }
 
+    /// Gives a run of your own method that method again. Resuming restores its state.
+    pub fn with_method(self, method: impl Method + 'static) -> Self {
+        Self { method: Some(Box::new(method)), ..self }
+    }
+
     /// The trainer as it was, with its networks from the checkpoint, and the folder to observe it.
     pub fn resume(self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
-        let Self { mut settings, path, mut state, lock } = self;
-        let changes = state.settings.changes_to(&settings)?;
-        if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
-            return Err(Error::Usage(format!(
-                "{}: {change}, but a run can change only `{}`; for other settings, start a new run from its policy with `--from`",
-                path.display(),
-                ADJUSTABLE.join("`, `")
-            )));
-        }
-        let (done, batch) = (state.summary.steps, (settings.rollout.envs * settings.rollout.steps) as u64);
-        if settings.steps.saturating_add(batch) <= done {
-            return Err(Error::Usage(format!(
-                "{}: the run has taken {done} steps already, and `steps` is the new total, not {} more",
-                path.display(),
-                settings.steps
-            )));
-        }
+        self.check_changes("start a new run from its policy with `--from`")?;
+        let Self { mut settings, path, mut state, lock, method } = self;
         let (old, new) = (&state.settings.eval, &mut settings.eval);
         if old.target_return.is_none() && new.target_return.is_some() && new.every == old.every {
             // A new target is checked as often as if the run had begun with it.
             new.every = new.every.filter(|&every| every <= EvalSettings::EVERY_WITH_TARGET);
         }
         state.settings = settings;
-        let trainer = Trainer::from_state(environment, state)?;
+        let trainer = Trainer::from_state(environment, state, method)?;
         let folder = RunFolder::open(&path, lock, &trainer)?;
         Ok((trainer, folder))
+    }
+
+    /// Refuses settings that would make the past untrue.
+    pub(crate) fn check_changes(&self, advice: &str) -> Result<(), Error> {
+        let Self { settings, path, state, .. } = self;
+        let changes = state.settings.changes_to(settings)?;
+        if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
+            return Err(Error::Usage(format!(
+                "{}: {change}, but a run can change only `{}`; for other settings, {advice}",
+                path.display(),
+                ADJUSTABLE.join("`, `")
+            )));
+        }
+        let (done, batch) =
+            (state.summary.steps, state.summary.steps.div_ceil(state.summary.iterations.max(1)));
+        if settings.steps < state.settings.steps && settings.steps.saturating_add(batch) <= done {
+            return Err(Error::Usage(format!(
+                "{}: the run has taken {done} steps already, and `steps` is the new total, not {} more",
+                path.display(),
+                settings.steps
+            )));
+        }
+        Ok(())
     }
 }

@@ -3,6 +3,8 @@
 mod count;
 mod evaluation;
 mod networks;
+mod relevance;
+mod rollout;
 mod schema;
 mod sources;
 mod suggest;
@@ -14,15 +16,17 @@ use serde::{Deserialize, Serialize};
 
 use trpo_env::{Arguments, Factory, Task};
 
+use crate::error::usage;
 use crate::{Device, Error};
 pub use count::parse_count;
 pub use evaluation::EvalSettings;
 pub(crate) use networks::Architecture;
 use networks::validate_network;
 pub use networks::{CriticSettings, PolicySettings};
+pub use rollout::{RolloutSettings, Sampling, VineSettings};
 pub use schema::{listing, reference};
 pub use sources::Sources;
-pub use update::{KlStatistic, Method, MethodSettings};
+pub use update::{MethodName, MethodSettings};
 
 const TOML_MAX: u64 = i64::MAX as u64;
 
@@ -48,6 +52,8 @@ pub struct Settings {
     pub env: EnvSettings,
     /// How experience is gathered.
     pub rollout: RolloutSettings,
+    /// The branches, if sampling is by vine.
+    pub vine: VineSettings,
     /// The policy's network.
     pub policy: PolicySettings,
     /// The value network and its fit.
@@ -71,29 +77,6 @@ pub struct EnvSettings {
     pub arguments: Arguments,
 }
 
-/// How experience is gathered.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct RolloutSettings {
-    /// Environments side by side.
-    pub envs: usize,
-    /// Steps of each environment in an iteration.
-    pub steps: usize,
-    /// Whether observations and rewards are scaled by running statistics.
-    pub normalize: bool,
-    /// How states and actions are sampled.
-    pub sampling: Sampling,
-}
-
-/// How states and actions are sampled. Single path follows the policy, one action in each state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum Sampling {
-    #[default]
-    SinglePath,
-}
-
 impl Default for Settings {
     fn default() -> Self {
         let trpo::UpdateSettings { gamma, gae_lambda, .. } = trpo::UpdateSettings::default();
@@ -110,7 +93,8 @@ impl Default for Settings {
                 max_episode_steps: None,
                 arguments: Arguments::new(),
             },
-            rollout: RolloutSettings { envs: 8, steps: 256, normalize: true, sampling: Sampling::default() },
+            rollout: RolloutSettings::default(),
+            vine: VineSettings::default(),
             policy: PolicySettings::default(),
             critic: CriticSettings::default(),
             update: MethodSettings::default(),
@@ -126,8 +110,8 @@ impl Settings {
         within("seed", self.seed, 0, TOML_MAX)?;
         within("threads", self.threads as u64, 0, 1024)?;
         within("env.max_episode_steps", self.env.max_episode_steps.unwrap_or(1) as u64, 1, TOML_MAX)?;
-        within("rollout.envs", self.rollout.envs as u64, 1, TOML_MAX)?;
-        within("rollout.steps", self.rollout.steps as u64, 1, TOML_MAX)?;
+        self.rollout.validate()?;
+        self.vine.validate()?;
         if !(0.0..f64::INFINITY).contains(&self.checkpoint_seconds) {
             return Err(usage(format!(
                 "`checkpoint_seconds` must be at least 0, not {}",
@@ -151,9 +135,27 @@ impl Settings {
         self.algorithm(0).validate().map_err(in_section(""))
     }
 
+    /// Fills in what was left unset, for a run on this environment.
+    pub(crate) fn fill_in(&mut self, environment: &Factory) {
+        self.env.id = environment.name().to_owned();
+        let time_limit = *self.env.max_episode_steps.get_or_insert(environment.spec().max_episode_steps);
+        self.eval.fill_in(time_limit);
+        self.device.get_or_insert_with(|| Device::preferred().0);
+        if self.ruled_out_by("rollout.steps").is_some() {
+            self.rollout.episodes.get_or_insert(RolloutSettings::EPISODES_WITHOUT_CRITIC);
+        }
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        if self.threads == 0 {
+            std::thread::available_parallelism().map_or(1, usize::from)
+        } else {
+            self.threads
+        }
+    }
+
     /// The settings of the update that begins after this many steps.
     pub(crate) fn algorithm(&self, steps: u64) -> trpo::UpdateSettings {
-        let (Method::Trpo, KlStatistic::Mean) = (self.update.method, self.update.kl);
         let (step, fit) = (self.update.step_after(steps), self.critic.fit.clone());
         trpo::UpdateSettings { gamma: self.gamma, gae_lambda: self.gae_lambda, step, fit }
     }
@@ -181,10 +183,6 @@ fn find_task(name: &str) -> Result<&'static Task, Error> {
             Vec::from_iter(ids).join(", ")
         ))
     })
-}
-
-fn usage(cause: impl ToString) -> Error {
-    Error::Usage(cause.to_string())
 }
 
 fn within(key: &str, value: u64, least: u64, most: u64) -> Result<(), Error> {

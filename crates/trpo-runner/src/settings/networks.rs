@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trpo::{FitSettings, MlpConfig};
 
-use super::{usage, within};
+use super::within;
 use crate::Error;
+use crate::error::usage;
 use crate::exploration::Exploration;
 
 /// The policy's network, and its start.
@@ -26,8 +27,10 @@ pub struct PolicySettings {
 }
 
 /// The value network and its fit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CriticSettings {
+    /// With no critic, an action's advantage is its plain discounted return, as in the paper.
+    pub enabled: bool,
     /// The perceptron, unless the critic is a module of your own.
     #[serde(flatten)]
     pub network: MlpConfig,
@@ -55,6 +58,12 @@ impl Default for PolicySettings {
             from: None,
             module: None,
         }
+    }
+}
+
+impl Default for CriticSettings {
+    fn default() -> Self {
+        Self { enabled: true, network: MlpConfig::default(), fit: FitSettings::default(), module: None }
     }
 }
 

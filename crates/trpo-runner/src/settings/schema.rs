@@ -6,7 +6,7 @@ use toml::Value;
 use trpo_env::{Argument, Task};
 
 use super::count::{parse_count, whole};
-use super::{EnvSettings, Settings, suggest};
+use super::{EnvSettings, Settings, relevance, suggest};
 
 pub(super) struct Key {
     /// With its section: `update.kl_limit`.
@@ -107,7 +107,13 @@ fn collect(prefix: &str, section: &Json, defaults: &Json, keys: &mut Vec<Key>) {
             (_, Some("number")) => Kind::Number,
             _ => Kind::Text,
         };
-        let description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+        let mut description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+        if let Some(methods) = relevance::users(&format!("{prefix}{name}")) {
+            description += &format!(
+                " For `{}`.",
+                Vec::from_iter(methods.iter().map(ToString::to_string)).join("` and `")
+            );
+        }
         keys.push(Key {
             name: format!("{prefix}{name}"),
             kind,

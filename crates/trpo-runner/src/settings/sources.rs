@@ -7,7 +7,8 @@ use toml::{Table, Value};
 use trpo_report::{FORMAT_VERSION, flatten};
 
 use super::table::insert;
-use super::{Settings, find_task, schema, usage};
+use super::{Settings, find_task, schema};
+use crate::error::usage;
 use crate::{Error, TrainedPolicy};
 
 const PRESETS: &str = include_str!("../../presets.toml");
@@ -25,6 +26,8 @@ struct Entry {
     value: Value,
     /// Put before an error about this entry: its file and line, if it has them.
     origin: String,
+    /// Whether a run wrote it into its config.toml.
+    stored: bool,
 }
 
 impl Entry {
@@ -45,10 +48,11 @@ impl Sources {
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let table: Table = text.parse().map_err(|error| refuse(&error))?;
         let spans = DeTable::parse(&text).map_err(|error| refuse(&error))?;
+        let stored = table.contains_key("format_version");
         for (key, value) in flatten(table) {
             let before = &text[..position(spans.get_ref(), &key).unwrap_or(0)];
             let origin = format!("{}: line {}: ", path.display(), before.matches('\n').count() + 1);
-            let entry = Entry { key, value, origin };
+            let entry = Entry { key, value, origin, stored };
             match (entry.key.as_str(), &entry.value) {
                 ("format_version", Value::Integer(FORMAT_VERSION)) => {}
                 ("format_version", other) => {
@@ -67,6 +71,12 @@ impl Sources {
         self.push(key.trim(), value.trim().parse().unwrap_or_else(|_| value.trim().into()));
     }
 
+    /// The same sources with one more setting.
+    pub(crate) fn with(mut self, key: &str, value: &str) -> Self {
+        self.set(key, value);
+        self
+    }
+
     /// Adds one setting whose value is this very text, such as a path.
     pub fn set_text(&mut self, key: &str, text: &str) {
         self.push(key, text.into());
@@ -80,6 +90,38 @@ impl Sources {
     /// The checked settings of a run on a built-in environment. Under these sources lie the policy
     /// in `policy.from`, if there is one, then the environment's preset, then the defaults.
     pub fn resolve(&self) -> Result<Settings, Error> {
+        Self::resolve_all(std::slice::from_ref(self)).map(|mut all| all.remove(0))
+    }
+
+    /// These sources laid over other settings, and checked. This serves any environment.
+    pub fn resolve_over(&self, base: &Settings) -> Result<Settings, Error> {
+        let settings = self.lay_over(base)?;
+        self.refuse_unused(&settings, &[])?;
+        Ok(settings)
+    }
+
+    /// The settings of several runs, where whatever was given must be used by at least one.
+    pub(crate) fn resolve_all(all: &[Self]) -> Result<Vec<Settings>, Error> {
+        let resolved: Vec<_> = all.iter().map(Self::lay_over_preset).collect::<Result<_, _>>()?;
+        all.iter()
+            .zip(&resolved)
+            .try_for_each(|(sources, settings)| sources.refuse_unused(settings, &resolved))?;
+        Ok(resolved)
+    }
+
+    fn refuse_unused(&self, settings: &Settings, others: &[Settings]) -> Result<(), Error> {
+        for entry in &self.entries {
+            let Some(cause) = settings.ruled_out_by(&entry.key) else { continue };
+            // An earlier run's settings may be taken over for another method.
+            let overruled = entry.stored && self.last(cause).is_some_and(|cause| !cause.stored);
+            if !overruled && others.iter().all(|other| other.ruled_out_by(&entry.key).is_some()) {
+                return Err(entry.refuse(settings.why_unused(&entry.key, cause)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn lay_over_preset(&self) -> Result<Settings, Error> {
         let load = |entry: &Entry| {
             TrainedPolicy::load(entry.text()).map_err(|error| match error {
                 Error::Usage(cause) => entry.refuse(format_args!("`policy.from`: {cause}")),
@@ -99,7 +141,7 @@ impl Sources {
         if let Some(Value::Table(table)) = presets.remove(task.id).filter(|_| !self.skip_preset) {
             let mut preset = Self::default();
             flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
-            settings = preset.resolve_over(&settings)?;
+            settings = preset.lay_over(&settings)?;
         }
         if let Some(saved) = saved {
             // In a file it is harmless, since every config.toml has one.
@@ -117,11 +159,10 @@ impl Sources {
         }
         let mut given = self.clone();
         given.set_text("env.id", task.id);
-        given.resolve_over(&settings)
+        given.lay_over(&settings)
     }
 
-    /// These sources laid over other settings, and checked. This serves any environment.
-    pub fn resolve_over(&self, base: &Settings) -> Result<Settings, Error> {
+    fn lay_over(&self, base: &Settings) -> Result<Settings, Error> {
         let (keys, mut table) = (schema::keys(&base.env), Table::try_from(base).map_err(usage)?);
         for entry in &self.entries {
             let known = keys.iter().find(|known| known.name == entry.key);
@@ -135,7 +176,7 @@ impl Sources {
             let entry = error.to_string().split('`').nth(1).and_then(|key| self.last(key));
             entry.map_or_else(|| usage(&error), |entry| entry.refuse(&error))
         })?;
-        Ok(settings)
+        settings.without_unused()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
@@ -143,7 +184,7 @@ impl Sources {
     }
 
     fn push(&mut self, key: &str, value: Value) {
-        self.entries.push(Entry { key: key.to_owned(), value, origin: String::new() });
+        self.entries.push(Entry { key: key.to_owned(), value, origin: String::new(), stored: false });
     }
 
     fn last(&self, key: &str) -> Option<&Entry> {

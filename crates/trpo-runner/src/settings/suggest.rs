@@ -9,6 +9,11 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("n_envs", "rollout.envs"),
     ("n_steps", "rollout.steps"),
     ("lr", "critic.learning_rate"),
+    ("ent_coef", "update.entropy_bonus"),
+    ("vf_coef", "update.critic_weight"),
+    ("clip_range", "update.clip"),
+    ("a2c", "vanilla"),
+    ("npg", "natural"),
     ("cuda", "wgpu"),
     ("gpu", "wgpu"),
 ];

@@ -3,8 +3,9 @@
 use toml::{Table, Value};
 use trpo_report::{FORMAT_VERSION, flatten};
 
-use super::{Settings, usage};
+use super::Settings;
 use crate::Error;
+use crate::error::usage;
 
 /// One setting that differs.
 pub(crate) struct Change {
@@ -25,6 +26,10 @@ impl Settings {
     /// The settings as the text of a `config.toml`.
     pub fn to_toml(&self) -> Result<String, Error> {
         let mut table = Table::try_from(self).map_err(usage)?;
+        for key in self.flat()?.keys().filter(|key| self.ruled_out_by(key).is_some()) {
+            insert(&mut table, key, None);
+        }
+        table.retain(|_, value| value.as_table().is_none_or(|section| !section.is_empty()));
         for section in table.iter_mut().filter_map(|(_, section)| section.as_table_mut()) {
             if section.contains_key("module") {
                 section.retain(|key, _| !matches!(key, "hidden" | "activation"));
@@ -36,9 +41,13 @@ impl Settings {
         Ok(format!("format_version = {FORMAT_VERSION}\n{table}"))
     }
 
+    /// Every setting that is set, under its dotted key.
+    pub(crate) fn flat(&self) -> Result<Table, Error> {
+        Table::try_from(self).map(flatten).map_err(usage)
+    }
+
     pub(crate) fn changes_to(&self, other: &Self) -> Result<Vec<Change>, Error> {
-        let [old, new] = [self, other].map(|settings| Table::try_from(settings).map(flatten).map_err(usage));
-        let (old, new) = (old?, new?);
+        let (old, new) = (self.flat()?, other.flat()?);
         let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
         let changes = keys.map(|key| Change {
             key: key.clone(),

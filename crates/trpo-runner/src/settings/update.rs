@@ -2,18 +2,18 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trpo::StepSettings;
+use trpo::method::{Natural, Penalty, Ppo, TrustRegion, Vanilla};
+use trpo::{Method, StepSettings};
 
-use super::{TOML_MAX, usage, within};
+use super::{TOML_MAX, within};
 use crate::Error;
+use crate::error::usage;
 
 /// The policy's update.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MethodSettings {
-    /// The rule that updates the policy.
-    pub method: Method,
-    /// Which statistic of KL over the states is held within δ.
-    pub kl: KlStatistic,
+    /// The rule that updates the policy. A run of a method of your own fills in `own`.
+    pub method: MethodName,
     /// The step.
     #[serde(flatten)]
     pub step: StepSettings,
@@ -29,26 +29,48 @@ pub struct MethodSettings {
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 #[non_exhaustive]
-pub enum Method {
+pub enum MethodName {
     #[default]
     Trpo,
+    Natural,
+    Penalty,
+    Vanilla,
+    Ppo,
+    Own,
 }
 
-/// A statistic of KL over the states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum KlStatistic {
-    #[default]
-    Mean,
+impl MethodName {
+    /// The method of this name, where `own` is the caller's.
+    pub(crate) fn method(self, own: Option<Box<dyn Method>>) -> Result<Box<dyn Method>, Error> {
+        Ok(match (self, own) {
+            (Self::Own, Some(own)) => own,
+            (Self::Own, None) => {
+                return Err(usage(
+                    "`update.method` is own, which only the program that has its code can run",
+                ));
+            }
+            (name, Some(_)) => {
+                return Err(usage(format!("the run's method is {name}, and it cannot go on with another")));
+            }
+            (Self::Trpo, None) => Box::new(TrustRegion),
+            (Self::Natural, None) => Box::new(Natural),
+            (Self::Penalty, None) => Box::new(Penalty::default()),
+            (Self::Vanilla, None) => Box::new(Vanilla),
+            (Self::Ppo, None) => Box::new(Ppo::default()),
+        })
+    }
+}
+
+impl std::fmt::Display for MethodName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 impl Default for MethodSettings {
     fn default() -> Self {
         Self {
-            method: Method::default(),
-            kl: KlStatistic::default(),
+            method: MethodName::default(),
             step: StepSettings::default(),
             final_kl_share: 1.0,
             schedule_steps: 1_000_000,

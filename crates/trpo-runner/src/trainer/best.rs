@@ -4,6 +4,17 @@ use super::Trainer;
 use crate::{Choice, Error, TrainedPolicy, evaluate};
 
 impl Trainer {
+    /// How many episodes a [`final_score`](Self::final_score) plays.
+    pub const FINAL_EPISODES: usize = 10;
+
+    /// The policy's mean return with its most likely actions, on episodes that follow from the run's seed.
+    pub fn final_score(&self) -> Result<f64, Error> {
+        let (policy, environment, seed) = (self.policy()?, &self.environment, self.settings.seed);
+        Ok(self
+            .install(|| evaluate(&policy, environment, Self::FINAL_EPISODES, seed, Choice::MostLikely))?
+            .mean_return)
+    }
+
     /// Scores the policy, and keeps it if it is the best.
     pub(super) fn evaluate(&mut self) -> Result<f64, Error> {
         let (policy, score) = self.scored_policy()?;

@@ -16,7 +16,7 @@ use trpo_env::{Factory, Spec};
 
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
-use crate::settings::Sampling;
+
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 pub use modules::Modules;
 pub(crate) use state::TrainerState;
@@ -139,8 +139,8 @@ impl Trainer {
         }
         let started = clock();
         let normalizer_kl = self.renew_normalizer()?;
-        let Collected { experience, episodes, .. } = self.collect()?;
-        let steps = self.summary.steps + experience.rewards.len() as u64;
+        let batch = self.collect()?;
+        let (steps, Collected { experience, episodes, .. }) = (self.summary.steps + batch.steps(), batch);
         let collected = clock();
         let algorithm = self.settings.algorithm(self.summary.steps);
         let report = self.agent.update(&experience, &algorithm)?;
@@ -158,10 +158,14 @@ impl Trainer {
             episodes,
             accepted: report.step.accepted(),
             std: self.agent.policy.family().std_at_entropy(report.step.entropy),
-            kl_limit: algorithm.step.kl_limit,
+            kl_limit: self
+                .settings
+                .ruled_out_by("update.kl_limit")
+                .is_none()
+                .then_some(algorithm.step.kl_limit),
             step: report.step,
             explained_variance: report.explained_variance,
-            critic_steps: report.fit.steps,
+            critic_steps: report.critic_steps,
             normalizer_kl,
             rollout_seconds: collected - started,
             update_seconds: updated - collected,
@@ -174,10 +178,7 @@ impl Trainer {
     fn renew_normalizer(&mut self) -> Result<f64, Error> {
         let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
         if self.actor.normalizer.is_none() {
-            let steps = WARM_UP_STEPS.div_ceil(self.settings.rollout.envs);
-            statistics
-                .observe(&self.rollout.collect(&self.actor, steps, self.settings.gamma)?.raw_observations);
-            self.rollout.restart()?;
+            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?);
         }
         let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
         let no_past =
@@ -190,12 +191,10 @@ impl Trainer {
     }
 
     pub(crate) fn collect(&mut self) -> Result<Collected, Error> {
-        let Sampling::SinglePath = self.settings.rollout.sampling;
-        let mut collected =
-            self.rollout.collect(&self.actor, self.settings.rollout.steps, self.settings.gamma)?;
+        let mut collected = self.rollout.collect(&self.actor, &self.settings)?;
         if let Some(statistics) = &mut self.statistics {
             statistics.observe(&collected.raw_observations);
-            statistics.scale_rewards(&mut collected.experience.rewards, &collected.discounted_rewards);
+            statistics.scale_rewards(&mut collected.experience, &collected.discounted_rewards);
         }
         Ok(collected)
     }

@@ -1,4 +1,4 @@
-use trpo::{Critic, Family, Policy, TracedModule, trace_critic, trace_policy};
+use trpo::{Critic, Family, Method, Policy, TracedModule, trace_critic, trace_policy};
 
 /// Burn modules of your own, for [`Trainer::with_modules`](crate::Trainer::with_modules). A run
 /// starts from their weights and does not change them. What is not given is a perceptron.
@@ -6,6 +6,7 @@ use trpo::{Critic, Family, Policy, TracedModule, trace_critic, trace_policy};
 pub struct Modules<'a> {
     pub(super) policy: Option<Own<'a, (TracedModule, Family, Vec<f32>)>>,
     pub(super) critic: Option<Own<'a, (TracedModule, Vec<f32>)>>,
+    pub(super) method: Option<Box<dyn Method>>,
 }
 
 /// A module of any type.
@@ -28,6 +29,11 @@ impl<'a> Modules<'a> {
     pub fn critic<C: Critic>(self, critic: &'a C) -> Self {
         let trace = Box::new(move |inputs| trace_critic(critic, inputs));
         Self { critic: Some(Own { name: name_of::<C>(), trace }), ..self }
+    }
+
+    /// Updates the policy with this method, in place of `update.method`.
+    pub fn method(self, method: impl Method + 'static) -> Self {
+        Self { method: Some(Box::new(method)), ..self }
     }
 }
 

@@ -12,8 +12,9 @@ use trpo_env::{Factory, Spec, Stream};
 use super::modules::Own;
 use super::{Modules, Statistics, Trainer};
 use crate::actor::family_for;
+use crate::error::usage;
 use crate::rollout::{Rollout, group_size};
-use crate::settings::Architecture;
+use crate::settings::{Architecture, MethodName};
 use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memory};
 
 impl Trainer {
@@ -22,7 +23,7 @@ impl Trainer {
         Self::with_modules(environment, settings, Modules::default())
     }
 
-    /// The same, with a policy, a critic or both of your own.
+    /// The same, with a policy, a critic or a method of your own.
     pub fn with_modules(
         environment: &Factory,
         mut settings: Settings,
@@ -34,7 +35,11 @@ impl Trainer {
         if let Some(Own { name, .. }) = &modules.critic {
             (settings.critic.module, settings.critic.network) = (Some(name.clone()), MlpConfig::default());
         }
+        if modules.method.is_some() {
+            settings.update.method = MethodName::Own;
+        }
         let (spec, engine) = prepare(environment, &mut settings)?;
+        let method = settings.update.method.method(modules.method)?;
         let saved =
             settings.policy.from.as_ref().map(|path| TrainedPolicy::load(Path::new(path))).transpose()?;
         if let Some(saved) = &saved {
@@ -73,20 +78,25 @@ impl Trainer {
             TrainedPolicy { env, spec, architecture, family, noise_correlation, network, theta, normalizer };
 
         let exploration = policy.exploration();
-        let (network, theta) = match modules.critic {
+        let critic = match modules.critic {
             Some(own) => {
                 let (network, theta) = (own.trace)(inputs)?;
-                (exploration.critic(&network)?, theta)
+                Some((exploration.critic(&network)?, theta))
             }
+            None if !settings.critic.enabled => None,
             None => {
                 refuse_module("critic", &settings.critic.module)?;
                 // It sees whole rows, since noise that carries over is part of the state.
                 let width = exploration.row_size();
-                trace_critic(&settings.critic.network.init_critic(width, &mut critic_rng, &host), width)?
+                Some(trace_critic(
+                    &settings.critic.network.init_critic(width, &mut critic_rng, &host),
+                    width,
+                )?)
             }
         };
-        let critic = CompiledCritic::from_traced(&engine, network, theta)?;
-        let agent = Agent::new(policy.compile(&engine)?, critic, seeds.next_u64());
+        let critic = critic.map(|(network, theta)| CompiledCritic::from_traced(&engine, network, theta));
+        let mut agent = Agent::new(policy.compile(&engine)?, critic.transpose()?, seeds.next_u64());
+        agent.method = method;
         Self::assemble(environment, settings, policy, agent, &mut rollout_rng)
     }
 
@@ -98,11 +108,11 @@ impl Trainer {
         agent: Agent,
         rollout_rng: &mut Stream,
     ) -> Result<Self, Error> {
-        let (envs, inputs) = (settings.rollout.envs, policy.spec.observation.size());
-        let actor = Actor::new(&policy, Choice::Sample, group_size(envs))?;
+        let inputs = policy.spec.observation.size();
+        let actor = Actor::new(&policy, Choice::Sample, group_size(&settings.rollout))?;
         Ok(Self {
             pool: Arc::new(ThreadPoolBuilder::new().num_threads(settings.threads).build()?),
-            rollout: Rollout::new(environment, &policy.spec, &actor, envs, rollout_rng)?,
+            rollout: Rollout::new(environment, &policy.spec, &actor, &settings.rollout, rollout_rng)?,
             statistics: settings
                 .rollout
                 .normalize
@@ -124,13 +134,12 @@ impl Trainer {
 /// Checks the settings and fills in those left unset. Returns the run's spec and its engine.
 pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<(Spec, Engine), Error> {
     settings.validate()?;
+    settings.refuse_unused()?;
+    settings.fill_in(environment);
     let mut spec = environment.spec().clone();
-    settings.env.id = environment.name().to_owned();
-    spec.max_episode_steps = *settings.env.max_episode_steps.get_or_insert(spec.max_episode_steps);
-    settings.eval.fill_in(spec.max_episode_steps);
-    let device = *settings.device.get_or_insert_with(|| Device::preferred().0);
-    memory::check_fits(settings, environment)?;
-    Ok((spec, device.engine()?))
+    spec.max_episode_steps = settings.env.max_episode_steps.unwrap_or(spec.max_episode_steps);
+    memory::runs_that_fit(settings, environment)?;
+    Ok((spec, settings.device.unwrap_or(Device::Cpu).engine()?))
 }
 
 /// Refuses settings that misdescribe a saved policy, or that would change how it acts.
@@ -160,8 +169,4 @@ fn refuse_module(section: &str, module: &Option<String>) -> Result<(), Error> {
             "`{section}.module` names `{name}`, which only the program that has its code can start a run of"
         )))
     })
-}
-
-fn usage(message: impl Into<String>) -> Error {
-    Error::Usage(message.into())
 }

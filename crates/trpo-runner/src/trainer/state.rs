@@ -4,7 +4,7 @@
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
-use trpo::{Agent, AgentState, CompiledCritic, TracedModule};
+use trpo::{Agent, AgentState, CompiledCritic, Method, TracedModule};
 use trpo_env::{Factory, Stream};
 use trpo_graph::Outline;
 
@@ -19,8 +19,8 @@ pub(crate) struct TrainerState {
     pub(crate) summary: Summary,
     policy: policy_file::Embedded,
     best: Option<policy_file::Embedded>,
-    critic_graph: Outline,
-    critic_constants: Vec<Vec<f32>>,
+    /// The critic's graph and its constants.
+    critic: Option<(Outline, Vec<Vec<f32>>)>,
     agent: AgentState,
     statistics: Option<Statistics>,
     environments: Vec<CopyState>,
@@ -37,6 +37,7 @@ impl TrainerState {
         let width = self.policy.0.spec.observation.size();
         self.environments.len() == self.settings.rollout.envs
             && self.environments.iter().all(|copy| copy.fits(self.policy.0.exploration()))
+            && self.critic.is_some() == self.settings.critic.enabled
             && self.statistics.is_some() == self.settings.rollout.normalize
             && self.statistics.as_ref().is_none_or(|statistics| statistics.fits(width))
     }
@@ -48,22 +49,26 @@ impl Trainer {
         if self.torn {
             return Ok(None);
         }
-        let (critic_graph, critic_constants) = self.agent.critic.network().to_parts();
+
         Ok(Some(TrainerState {
             settings: self.settings.clone(),
             summary: self.summary.clone(),
             policy: policy_file::Embedded(self.policy()?),
             best: self.best.clone().map(policy_file::Embedded),
-            critic_graph,
-            critic_constants,
+            critic: self.agent.critic.as_ref().map(|critic| critic.network().to_parts()),
             agent: self.agent.state()?,
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
         }))
     }
 
-    pub(crate) fn from_state(environment: &Factory, state: TrainerState) -> Result<Self, Error> {
-        let TrainerState { mut settings, summary, policy, best, agent, statistics, environments, .. } = state;
+    pub(crate) fn from_state(
+        environment: &Factory,
+        state: TrainerState,
+        own_method: Option<Box<dyn Method>>,
+    ) -> Result<Self, Error> {
+        let TrainerState { mut settings, summary, policy, best, critic, agent, statistics, environments } =
+            state;
         let policy: TrainedPolicy = policy.0;
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
@@ -72,15 +77,18 @@ impl Trainer {
         policy.check_fits(environment)?;
         let (_, engine) = prepare(environment, &mut settings)?;
 
-        let critic = TracedModule::from_parts(state.critic_graph, state.critic_constants)?;
-        let blank = vec![0.0; critic.parameter_count()];
-        let mut restored =
-            Agent::new(policy.compile(&engine)?, CompiledCritic::from_traced(&engine, critic, blank)?, 0);
+        let blank_critic = |(graph, constants)| {
+            let network = TracedModule::from_parts(graph, constants)?;
+            let theta = vec![0.0; network.parameter_count()];
+            CompiledCritic::from_traced(&engine, network, theta)
+        };
+        let mut restored = Agent::new(policy.compile(&engine)?, critic.map(blank_critic).transpose()?, 0);
+        restored.method = settings.update.method.method(own_method)?;
         restored.restore(agent)?;
         // Every stream that this seeds is replaced.
         let rng = &mut Stream::seed_from_u64(0);
         let mut trainer = Self::assemble(environment, settings, policy, restored, rng)?;
-        trainer.rollout.restore(environments, summary.steps)?;
+        trainer.rollout.restore(&environments, summary.steps)?;
         Ok(Self { statistics, best: best.map(|best| best.0), summary, ..trainer })
     }
 }

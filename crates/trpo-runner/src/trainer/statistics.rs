@@ -1,6 +1,7 @@
 //! What a run that normalises has seen.
 
 use serde::{Deserialize, Serialize};
+use trpo::Experience;
 
 use crate::normalizer::{Moments, Normalizer};
 
@@ -39,9 +40,10 @@ impl Statistics {
         (!self.sample.is_empty()).then(|| (self.observations.normalizer(), std::mem::take(&mut self.sample)))
     }
 
-    pub(super) fn scale_rewards(&mut self, rewards: &mut [f32], discounted_rewards: &[f32]) {
+    pub(super) fn scale_rewards(&mut self, experience: &mut Experience, discounted_rewards: &[f32]) {
         self.returns.absorb(discounted_rewards);
         let scale = self.returns.reward_scale();
-        rewards.iter_mut().for_each(|reward| *reward *= scale);
+        let of_branches = experience.branches.iter_mut().flat_map(|branches| &mut branches.rewards);
+        experience.rewards.iter_mut().chain(of_branches).for_each(|reward| *reward *= scale);
     }
 }

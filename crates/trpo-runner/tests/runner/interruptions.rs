@@ -157,3 +157,22 @@ fn a_second_ctrl_c_exits_in_the_middle_of_an_iteration() {
     assert_eq!(training.child.wait().unwrap().code(), Some(130));
     assert_eq!(checkpoint_steps(&sandbox, "a"), 0);
 }
+
+#[test]
+fn a_comparison_goes_on_after_ctrl_c_and_after_a_kill() {
+    let sandbox = Sandbox::new("compare-interrupted");
+    let compare = "compare --device cpu --threads 2 --vary update.method=penalty,ppo --seeds 3 --steps 30k --set checkpoint_seconds=0";
+    let mut training = Training::start(&mut sandbox.command(compare));
+    training.message_with("1 of 6");
+    training.press_ctrl_c();
+    assert!(training.message_with("To go on").ends_with("--out=runs/compare-CartPole-v1-1'"));
+    assert_eq!(training.child.wait().unwrap().code(), Some(130));
+
+    let again = format!("{compare} --out runs/compare-CartPole-v1-1");
+    Training::start(&mut sandbox.command(&again)).message_with("3 of 6");
+    assert_eq!(sandbox.json(&again)["variants"], sandbox.json(&format!("{compare} --out whole"))["variants"]);
+    sandbox.assert_same_run(
+        "whole/update.method=ppo-seed-1",
+        "runs/compare-CartPole-v1-1/update.method=ppo-seed-1",
+    );
+}

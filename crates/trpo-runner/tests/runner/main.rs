@@ -1,18 +1,22 @@
 //! The runner as a library and as a command, and the whole stack against outside references.
 
 mod command_line;
+mod compare;
 mod evaluation;
 mod exploration;
 mod fixtures;
 #[cfg(unix)]
 mod interruptions;
+mod methods;
 mod mujoco;
 mod onnx;
 mod own_run;
 mod pictures;
+mod ppo;
 mod pytorch;
 mod resume;
 mod rollouts;
+mod sampling;
 mod settings;
 mod stored;
 mod tensorboard;

@@ -45,6 +45,13 @@ fn every_task_resumes_exactly_and_is_drawn() {
         sandbox.json(&format!("{run} --steps 180 --out {id}"));
         sandbox.json(&format!("resume {id} --steps 360"));
         sandbox.assert_same_run(&format!("whole-{id}"), id);
+
+        // Branches share environments in a way that depends on the threads, so this needs an exact `restore`.
+        let vine = format!("{run} --set rollout.sampling=vine --set vine.states=12 --set vine.steps=5");
+        sandbox.json(&format!("{vine} --steps 600 --threads 1 --out whole-vine-{id}"));
+        sandbox.json(&format!("{vine} --steps 1 --threads 3 --out vine-{id}"));
+        sandbox.json(&format!("resume vine-{id} --steps 600"));
+        sandbox.assert_same_run(&format!("whole-vine-{id}"), &format!("vine-{id}"));
         assert_eq!(sandbox.run(&format!("play {id} --stochastic --gif {id}.gif")).status, 0);
     }
 }

@@ -19,7 +19,7 @@ fn compare(case: &str, module: &impl Policy) {
     let file = SafeTensors::deserialize(&bytes).unwrap();
     let read = |name: &str| bytemuck::pod_collect_to_vec::<u8, f32>(file.tensor(name).unwrap().data());
     let [observations, actions, advantages] = ["observations", "actions", "advantages"].map(read);
-    let batch = Batch { observations: &observations, actions: &actions, advantages: &advantages };
+    let batch = Batch::new(&observations, &actions, &advantages);
 
     for device in devices() {
         let mut policy = CompiledPolicy::new(&device.engine().unwrap(), module, 5).unwrap();
@@ -46,7 +46,14 @@ fn compare(case: &str, module: &impl Policy) {
 
         let settings =
             StepSettings { cg_iterations: 10, cg_tolerance: 0.0, damping: 0.1, ..StepSettings::default() };
-        let report = trpo::step(&mut policy, &batch, &settings, &mut Stream::seed_from_u64(0)).unwrap();
+        let report = trpo::step(
+            &mut trpo::method::TrustRegion,
+            &mut policy,
+            &batch,
+            &settings,
+            &mut Stream::seed_from_u64(0),
+        )
+        .unwrap();
         let mut change = policy.parameters().clone();
         change.add_scaled(&(-1.0).into(), &flat("theta"));
         assert_matches("step", &change, 1e-2);

@@ -54,7 +54,7 @@ impl Environment for Scripted {
 fn first_value(environment: &Factory) -> f32 {
     let mut settings = Settings { gamma: 0.9, ..settings(100_000) };
     settings.rollout.normalize = false;
-    train(environment, settings).0.agent().critic.values(&[0.0]).unwrap()[0]
+    train(environment, settings).0.agent().critic.as_ref().unwrap().values(&[0.0]).unwrap()[0]
 }
 
 #[test]
@@ -196,6 +196,9 @@ fn the_kl_limit_follows_its_schedule_and_holds() {
     let (_, log) = train(&settings.env.built_in().unwrap(), settings);
     assert_eq!(log.len(), 8);
     for (metrics, limit) in log.iter().zip([0.05, 0.04, 0.03, 0.02, 0.01, 0.01, 0.01, 0.01]) {
-        assert!((metrics.kl_limit - limit).abs() < 1e-12 && (0.3 * limit..=limit).contains(&metrics.step.kl));
+        assert!(
+            (metrics.kl_limit.unwrap() - limit).abs() < 1e-12
+                && (0.3 * limit..=limit).contains(&metrics.step.kl)
+        );
     }
 }

@@ -30,6 +30,16 @@ impl Scalar {
         }
     }
 
+    /// The square root.
+    pub fn sqrt(&self) -> Self {
+        self.combine(self, |x, _| x.sqrt(), |x, _| x.sqrt())
+    }
+
+    /// The smaller of two numbers.
+    pub fn min(&self, other: &Self) -> Self {
+        self.combine(other, f64::min, Tensor::min_pair)
+    }
+
     /// The number, if it can be had without waiting.
     pub(crate) fn known(&self) -> Option<f64> {
         match self.0 {

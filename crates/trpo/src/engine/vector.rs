@@ -52,11 +52,29 @@ impl Vector {
     }
 
     /// The vector times a number.
-    pub fn scaled(self, factor: f64) -> Self {
-        match self.0 {
-            Storage::Host(values) => Vec::from_iter(values.into_iter().map(|x| x * factor as f32)).into(),
-            Storage::Device(tensor) => (*tensor * factor).into(),
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.scale(&factor.into());
+        self
+    }
+
+    /// self ← factor · self
+    pub fn scale(&mut self, factor: &Scalar) {
+        if let (Storage::Host(values), Some(factor)) = (&mut self.0, factor.known()) {
+            values.iter_mut().for_each(|value| *value *= factor as f32);
+        } else if let Some(device) = self.device().or(factor.device()) {
+            *self = (self.on(&device) * factor.on(&device)).into();
         }
+    }
+
+    /// self + factor · other
+    ///
+    /// # Panics
+    ///
+    /// If the sizes differ.
+    pub fn plus(&self, factor: f64, other: &Self) -> Self {
+        let mut sum = self.clone();
+        sum.add_scaled(&factor.into(), other);
+        sum
     }
 
     /// The inner product.

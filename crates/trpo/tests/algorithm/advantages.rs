@@ -26,7 +26,8 @@ fn the_critic_follows_adam_on_the_mean_squared_error() {
         let mut critic = CompiledCritic::new(&engine, &module, 1).unwrap();
         // At observation 0 only the bias learns. Seven rows in batches of four make two steps an epoch.
         let settings = FitSettings { epochs: 3, batch: 4, learning_rate: 0.1 };
-        assert_eq!(critic.fit(&[0.0; 7], &[0.3; 7], &settings, &mut rng(1)).unwrap().steps, 6);
+        critic.fit(&[0.0; 7], &[0.3; 7], &settings, &mut rng(1)).unwrap();
+        assert_eq!(critic.steps(), 6);
         let (mut bias, mut m, mut v) = (0.0_f64, 0.0, 0.0);
         for t in 1..=6 {
             let g = 2.0 * (bias - 0.3);

@@ -8,7 +8,7 @@ fn gaussian_kl_goes_from_old_to_new_and_sums_over_dimensions() {
         for (dimensions, expected) in [(1, 0.3181), (6, 1.9089)] {
             let zeros = vec![0.0; dimensions];
             let policy = CompiledPolicy::new(&engine, &Table::gaussian(&zeros, &zeros), 1).unwrap();
-            let batch = trpo::Batch { observations: &[0.0], actions: &zeros, advantages: &[1.0] };
+            let batch = trpo::Batch::new(&[0.0], &zeros, &[1.0]);
             let wider = [zeros.clone(), vec![2_f32.ln(); dimensions]].concat();
             let measured = Surrogate::new(&policy, &batch).unwrap().measure(&wider.into()).unwrap();
             assert!((measured.kl - expected).abs() < 1e-4 && measured.max_kl == measured.kl, "{measured:?}");
@@ -62,7 +62,7 @@ fn fisher_matrices_of_both_families() {
 fn extreme_logits_stay_finite() {
     for engine in engines() {
         let policy = CompiledPolicy::new(&engine, &Table::logits(&[1e4, -1e4, 1e4]), 1).unwrap();
-        let batch = trpo::Batch { observations: &[0.0; 2], actions: &[0.0, 1.0], advantages: &[1.0, 1.0] };
+        let batch = trpo::Batch::new(&[0.0; 2], &[0.0, 1.0], &[1.0, 1.0]);
         let surrogate = Surrogate::new(&policy, &batch).unwrap();
         // The mean of e₀ − p and e₁ − p, with p = (½, 0, ½).
         assert!(

@@ -5,7 +5,9 @@ use burn::nn::Linear;
 use burn::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use trpo::{Batch, Distribution, Engine, InstructionSet, Policy, StepSettings};
+use trpo::{
+    Batch, CompiledPolicy, Distribution, Engine, InstructionSet, Method, Policy, StepReport, StepSettings,
+};
 
 pub fn engines() -> Vec<Engine> {
     let compiled = InstructionSet::available().into_iter().map(Engine::Cpu);
@@ -46,6 +48,20 @@ pub fn relative_error(found: &[f32], expected: &[f32]) -> f64 {
 /// Settings under which a step is the bare formula.
 pub fn plain() -> StepSettings {
     StepSettings { damping: 0.0, standardize_advantages: false, ..StepSettings::default() }
+}
+
+/// The change in θ that one step makes, and its report.
+pub fn change_by(
+    method: &mut dyn Method,
+    engine: &Engine,
+    module: &impl Policy,
+    batch: &Batch,
+    settings: &StepSettings,
+) -> (Vec<f32>, StepReport) {
+    let mut policy = CompiledPolicy::new(engine, module, batch.observation_size().unwrap()).unwrap();
+    let before = policy.parameters().clone();
+    let report = trpo::step(method, &mut policy, batch, settings, &mut rng(0)).unwrap();
+    (policy.parameters().plus(-1.0, &before).to_vec().unwrap(), report)
 }
 
 /// A policy that ignores its observation, so that θ is the distribution's own parameters.
@@ -122,6 +138,6 @@ impl Samples {
     }
 
     pub fn batch(&self) -> Batch<'_> {
-        Batch { observations: &self.observations, actions: &self.actions, advantages: &self.advantages }
+        Batch::new(&self.observations, &self.actions, &self.advantages)
     }
 }

@@ -4,6 +4,7 @@ mod advantages;
 mod closed_forms;
 mod fixtures;
 mod layers;
+mod methods;
 mod solver;
 mod step;
 mod user_modules;

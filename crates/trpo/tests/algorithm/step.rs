@@ -5,23 +5,19 @@ use trpo::{
 
 use crate::fixtures::*;
 
-/// The change in θ that one step makes, and its report.
 fn step(
     engine: &Engine,
     module: &impl Policy,
     batch: &Batch,
     settings: &StepSettings,
 ) -> (Vec<f32>, StepReport) {
-    let mut policy = CompiledPolicy::new(engine, module, batch.observation_size().unwrap()).unwrap();
-    let before = policy.parameters().to_vec().unwrap();
-    let report = trpo::step(&mut policy, batch, settings, &mut rng(0)).unwrap();
-    (policy.parameters().to_vec().unwrap().iter().zip(before).map(|(new, old)| new - old).collect(), report)
+    change_by(&mut trpo::method::TrustRegion, engine, module, batch, settings)
 }
 
 #[test]
 fn one_row_takes_the_natural_gradient_step() {
     // At a = μ + σ only the mean has a gradient, and KL = (Δμ/σ)²/2 exactly.
-    let batch = Batch { observations: &[0.0], actions: &[2.0], advantages: &[3.0] };
+    let batch = Batch::new(&[0.0], &[2.0], &[3.0]);
     for engine in engines() {
         let (change, report) = step(&engine, &Table::gaussian(&[0.0], &[2_f32.ln()]), &batch, &plain());
         let shift = 0.02_f64.sqrt() * 0.8_f64.powi(report.backtracks as i32);
@@ -68,7 +64,7 @@ fn the_scale_of_advantages_does_not_matter() {
 
 #[test]
 fn a_fisher_matrix_of_zero_gives_no_step() {
-    let batch = Batch { observations: &[0.0], actions: &[1.0], advantages: &[1.0] };
+    let batch = Batch::new(&[0.0], &[1.0], &[1.0]);
     for engine in engines() {
         let (change, report) = step(&engine, &Table::logits(&[1e4, -1e4]), &batch, &plain());
         let stop = Some(SolverStop::NonPositiveCurvature);
@@ -83,7 +79,7 @@ fn a_fisher_matrix_of_zero_gives_no_step() {
 fn a_nearly_certain_bandit_backtracks_into_the_trust_region() {
     let module = Table::logits(&[0.999_f32.ln(), 0.001_f32.ln()]);
     let rare: Vec<f32> = (0..1000).map(|row| f32::from(row == 0)).collect();
-    let batch = Batch { observations: &[0.0; 1000], actions: &rare, advantages: &rare };
+    let batch = Batch::new(&[0.0; 1000], &rare, &rare);
     for engine in engines() {
         let (change, report) = step(&engine, &module, &batch, &plain());
         let kl = |shift: f64| (0.999 + 0.001 * shift.exp()).ln() - 0.001 * shift;
@@ -140,11 +136,7 @@ fn a_reward_of_minus_a_squared_narrows_the_policy_steadily() {
             .chunks_mut(1)
             .for_each(|action| Family::Gaussian { dimensions: 1 }.sample(&before, &mut rng, action));
         let advantages: Vec<f32> = actions.iter().map(|a| -a * a).collect();
-        trpo.step(
-            &mut module,
-            &Batch { observations: &[0.0; 500], actions: &actions, advantages: &advantages },
-        )
-        .unwrap();
+        trpo.step(&mut module, &Batch::new(&[0.0; 500], &actions, &advantages)).unwrap();
         assert!(module.values()[1] < before[1] - 0.05);
     }
 }
@@ -175,7 +167,7 @@ fn accepted_steps_keep_their_promise_when_measured_by_burn() {
 
 #[test]
 fn bad_batches_and_settings_are_named() {
-    let good = Batch { observations: &[0.0, 0.0], actions: &[0.0, 1.0], advantages: &[1.0, -1.0] };
+    let good = Batch::new(&[0.0, 0.0], &[0.0, 1.0], &[1.0, -1.0]);
     let cases = [
         (Batch { advantages: &[], ..good }, plain(), "advantages are invalid: there are none"),
         (Batch { observations: &[0.0; 3], ..good }, plain(), "3 values do not make 2 rows"),

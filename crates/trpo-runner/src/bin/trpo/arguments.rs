@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use trpo_runner::settings::{Sources, parse_count};
-use trpo_runner::{Choice, Error, Settings};
+use trpo_runner::{Choice, Error};
 
 /// Trust Region Policy Optimization. With no command, it trains CartPole.
 #[derive(Parser)]
@@ -13,6 +13,7 @@ use trpo_runner::{Choice, Error, Settings};
 Examples:
   trpo train pendulum --steps 200k --set update.kl_limit=0.02 --out runs/swing
   trpo resume runs/swing --steps 400k
+  trpo compare pendulum --vary update.method=trpo,ppo --seeds 5
   trpo eval runs/swing --episodes 100
   trpo play runs/swing --gif swing.gif
   trpo export runs/swing --onnx swing.onnx
@@ -39,6 +40,14 @@ Examples:
   trpo resume runs/swing
   trpo resume runs/swing --steps 1M --device cpu")]
     Resume(Resume),
+    /// Train each value of a setting on several seeds, and compare their returns
+    #[command(after_help = "\
+The same command with the same --out goes on where it stopped, also with more seeds, values or steps.
+
+Examples:
+  trpo compare cartpole --vary update.method=trpo,natural,vanilla,ppo --seeds 10
+  trpo compare pendulum --vary 'policy.hidden=[32,32],[64,64]' --vary update.kl_limit=0.01,0.03")]
+    Compare(Compare),
     /// Play episodes with a trained policy
     #[command(after_help = "Example:\n  trpo eval runs/swing/best.safetensors --episodes 100")]
     Eval(Eval),
@@ -94,6 +103,21 @@ pub struct Run {
     no_preset: bool,
     #[command(flatten)]
     pub options: TrainingOptions,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[command(flatten)]
+    pub run: Run,
+    /// A setting and the values to compare; if repeated, every combination runs
+    #[arg(long, value_name = "KEY=A,B,C", value_parser = variation)]
+    pub vary: Vec<(String, Vec<String>)>,
+    /// Runs for each value, with seeds that count up from --seed
+    #[arg(long, value_name = "N", default_value = "5", value_parser = count, allow_negative_numbers = true)]
+    pub seeds: u64,
+    /// The folder for the runs and their report [default: a new one under runs/]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -181,7 +205,7 @@ pub struct Report {
 }
 
 impl Run {
-    pub fn settings(&self) -> Result<Settings, Error> {
+    pub fn sources(&self) -> Result<Sources, Error> {
         let mut sources = Sources::default();
         if self.no_preset {
             sources.skip_preset();
@@ -193,7 +217,7 @@ impl Run {
         self.seed.iter().for_each(|seed| sources.set("seed", seed));
         self.env.iter().for_each(|id| sources.set("env.id", id));
         self.from.iter().for_each(|path| sources.set_text("policy.from", path));
-        sources.resolve()
+        Ok(sources)
     }
 }
 
@@ -215,6 +239,19 @@ impl Player {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE, such as update.kl_limit=0.02")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+fn variation(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    const FORM: &str = "write it as KEY=A,B,C, such as update.kl_limit=0.01,0.03";
+    let (key, values) = text.split_once('=').ok_or(FORM)?;
+    // A comma inside brackets belongs to a list.
+    let mut depth = 0;
+    let values = values.split(|c| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        c == ',' && depth == 0
+    });
+    let values = Vec::from_iter(values.map(str::trim).filter(|value| !value.is_empty()).map(String::from));
+    if values.is_empty() { Err(FORM) } else { Ok((key.trim().to_owned(), values)) }
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {

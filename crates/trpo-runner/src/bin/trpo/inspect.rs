@@ -9,7 +9,7 @@ use crate::arguments::Run;
 use crate::{Output, say};
 
 pub fn check(arguments: &Run) -> Result<Output, Error> {
-    let settings = arguments.settings()?;
+    let settings = arguments.sources()?.resolve()?;
     let present = |device: &Device| {
         device.engine().inspect_err(|why| say(format_args!("Skipping {device}: {why}"))).is_ok()
     };

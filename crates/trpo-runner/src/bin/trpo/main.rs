@@ -1,6 +1,7 @@
 //! The `trpo` command. Results go to standard output, and everything else to standard error.
 
 mod arguments;
+mod compare;
 mod completions;
 mod inspect;
 mod interrupt;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command.unwrap_or_else(|| Command::Train(Train::default())) {
         Command::Train(arguments) => train::train(&arguments),
         Command::Resume(arguments) => train::resume(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
         Command::Eval(arguments) => results::eval(&arguments),
         Command::Play(arguments) => results::play(&arguments),
         Command::Export(arguments) => results::export(&arguments),
@@ -65,6 +67,14 @@ fn built_in(env: &EnvSettings) -> Result<Factory, Error> {
             env.id
         ))),
     }
+}
+
+/// A line to paste into a shell. It names the program as it was called, which may not be on the PATH.
+fn command_line(arguments: impl Iterator<Item = String>) -> String {
+    let program = std::env::args_os().next().unwrap_or("trpo".into());
+    let words = Vec::from_iter([program.to_string_lossy().into_owned()].into_iter().chain(arguments));
+    // Only a NUL cannot be quoted, and no argument has one.
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 fn fail(status: u8, cause: impl std::fmt::Display) -> ExitCode {

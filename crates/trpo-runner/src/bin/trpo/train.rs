@@ -4,17 +4,15 @@ use std::path::Path;
 
 use serde_json::json;
 use trpo_runner::settings::Sources;
-use trpo_runner::{Choice, Device, Error, Finish, RunFolder, StoredRun, Trainer, evaluate};
+use trpo_runner::{Device, Error, Finish, RunFolder, StoredRun, Trainer};
 
 use crate::arguments::{Resume, Train};
 use crate::interrupt::{INTERRUPTED, Interrupt};
 use crate::progress::Progress;
-use crate::{Output, built_in, say};
-
-const EVAL_EPISODES: usize = 10;
+use crate::{Output, built_in, command_line, say};
 
 pub fn train(arguments: &Train) -> Result<Output, Error> {
-    let mut settings = arguments.run.settings()?;
+    let mut settings = arguments.run.sources()?.resolve()?;
     arguments.out.as_deref().map_or(Ok(()), RunFolder::check_unused)?;
     let device = *settings.device.get_or_insert_with(|| {
         let (device, reason) = Device::preferred();
@@ -67,20 +65,22 @@ fn run(
     let mut progress = Progress::new(trainer.settings().steps);
     let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
     let resume = resume_command(folder.path());
-    let summary = trained.inspect_err(|error| match error {
-Error::Environment { .. } | Error::Update(_) => say("The last checkpoint is whole, but resuming it would repeat this. `trpo train --from` goes on from its policy."),
-_ => say(format_args!("The last checkpoint is whole. To go on from it: {resume}")),
-})?;
+    let summary = trained.inspect_err(|error| {
+        let advice = match error {
+            Error::Environment { .. } | Error::Update(_) => {
+                "Resuming would repeat this; `trpo train --from` goes on from its policy.".into()
+            }
+            _ => format!("To go on from it: {resume}"),
+        };
+        say(format_args!("The last checkpoint is whole. {advice}"));
+    })?;
     let Some(finish) = trainer.finished().filter(|_| !interrupt.pressed()) else {
         say(format_args!("Saved after {} steps. To go on: {resume}", summary.steps));
         return Ok(Output { text: String::new(), status: INTERRUPTED });
     };
     folder.findings().iter().for_each(say);
 
-    let (policy, environment, settings) = (trainer.policy()?, trainer.environment(), trainer.settings());
-    let score = trainer
-        .install(|| evaluate(&policy, environment, EVAL_EPISODES, settings.seed, Choice::MostLikely))?
-        .mean_return;
+    let (score, environment, settings) = (trainer.final_score()?, trainer.environment(), trainer.settings());
     let (env, out) = (environment.name(), folder.path().display().to_string());
     let (steps, seconds, speed) = (summary.steps, summary.seconds, summary.steps as f64 / summary.seconds);
     if let (Finish::TargetReturn, Some(reached)) = (finish, summary.last_evaluation) {
@@ -105,20 +105,16 @@ _ => say(format_args!("The last checkpoint is whole. To go on from it: {resume}"
         })
         .to_string(),
         false => format!(
-            "{env}: return {score:.1} over {EVAL_EPISODES} episodes, after {steps} steps in {seconds:.2} s \
+            "{env}: return {score:.1} over {} episodes, after {steps} steps in {seconds:.2} s \
              ({speed:.0} steps/s)\nThe run is in {out}; {} there shows it",
+            Trainer::FINAL_EPISODES,
             RunFolder::REPORT
         ),
     }))
 }
 
-/// A line to paste into a shell. It names the program as it was called, which may not be on the PATH.
 fn resume_command(folder: &Path) -> String {
-    let program = std::env::args_os().next().unwrap_or("trpo".into());
     let folder = folder.to_string_lossy();
     let end_of_options = folder.starts_with('-').then_some("--");
-    let program = program.to_string_lossy();
-    let words = [&program, "resume"].into_iter().chain(end_of_options).chain([&*folder]);
-    // Only a NUL cannot be quoted, and no path has one.
-    shlex::try_join(words).unwrap_or_default()
+    command_line(["resume"].into_iter().chain(end_of_options).chain([&*folder]).map(String::from))
 }

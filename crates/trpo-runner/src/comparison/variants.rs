@@ -1,0 +1,64 @@
+//! The settings that a comparison compares.
+
+use toml::{Table, Value};
+
+use crate::error::usage;
+use crate::settings::Sources;
+use crate::{Error, Settings};
+
+pub(super) struct Variant {
+    pub(super) settings: Settings,
+    /// The varied settings that it uses.
+    pub(super) values: Table,
+}
+
+/// Each combination of values, once. A setting applies to the variants that use it, and some must.
+pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<Vec<Variant>, Error> {
+    let mut combinations = vec![sources.clone()];
+    for (index, (key, values)) in varied.iter().enumerate() {
+        if let "seed" | "threads" | "checkpoint_seconds" = key.as_str() {
+            return Err(usage(format!(
+                "`{key}` cannot be varied: runs that differ only in it are repeats of one experiment"
+            )));
+        }
+        if varied[..index].iter().any(|(earlier, _)| earlier == key) {
+            return Err(usage(format!("`{key}` is varied twice; list all its values in one place")));
+        }
+        let extend =
+            |sources: &Sources| Vec::from_iter(values.iter().map(|value| sources.clone().with(key, value)));
+        combinations = combinations.iter().flat_map(extend).collect();
+    }
+
+    let mut variants: Vec<Variant> = Vec::new();
+    for settings in Sources::resolve_all(&combinations)? {
+        if variants.iter().all(|known| known.settings != settings) {
+            let (all, unset) = (settings.flat()?, Value::from("unset"));
+            let used = varied.iter().map(|(key, _)| key).filter(|key| settings.ruled_out_by(key).is_none());
+            let values = used.map(|key| (key.clone(), all.get(key).unwrap_or(&unset).clone())).collect();
+            variants.push(Variant { settings, values });
+        }
+    }
+    Ok(variants)
+}
+
+impl Variant {
+    pub(super) fn label(&self) -> String {
+        let assignment = |(key, value): (&String, &Value)| match value {
+            Value::String(text) => format!("{key}={text}"),
+            value => format!("{key}={}", value.to_string().replace(' ', "")),
+        };
+        let label = Vec::from_iter(self.values.iter().map(assignment)).join(" ");
+        if label.is_empty() { self.settings.env.id.clone() } else { label }
+    }
+
+    /// A name that any file system and shell take as it is, and that no other variant has.
+    pub(super) fn folder_name(&self, seed: u64) -> String {
+        let label = self.label().replace(' ', ",");
+        let safe = |c: &char| c.is_ascii_alphanumeric() || "=,._-".contains(*c);
+        let name: String = label.chars().filter(safe).take(150).collect();
+        match name == label {
+            true => format!("{name}-seed-{seed}"),
+            false => format!("{name}-{:08x}-seed-{seed}", crc32c::crc32c(label.as_bytes())),
+        }
+    }
+}

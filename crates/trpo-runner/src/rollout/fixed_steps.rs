@@ -1,0 +1,62 @@
+//! Batches of the same number of steps from every environment.
+
+use rayon::prelude::*;
+
+use super::collected::Rows;
+use super::{Collected, Group, Recording, Rollout};
+use crate::{Actor, Error};
+
+impl Rollout {
+    /// Takes `steps` steps in every environment. Episodes go on from one call to the next.
+    pub(super) fn take_steps(
+        &mut self,
+        actor: &Actor,
+        steps: usize,
+        recording: Recording,
+    ) -> Result<Collected, Error> {
+        let (mut collected, envs, steps_before) = (Collected::default(), self.envs, self.steps_taken);
+        let clock = |t: usize, env: usize| steps_before + (t * envs + env + 1) as u64;
+        let mut rest = collected.grow(actor.exploration, envs, steps);
+        let parts =
+            Vec::from_iter(self.groups.iter_mut().map(|group| (rest.split_off(group.copies()), group)));
+        let notes: Vec<_> = parts
+            .into_par_iter()
+            .map_init(
+                || actor.clone(),
+                |actor, (rows, group)| fill(rows, group, actor, steps, recording, clock),
+            )
+            .collect();
+        notes.into_iter().try_for_each(|notes| notes.map(|notes| collected.append(notes)))?;
+        collected.episodes.sort_by_key(|episode| episode.step);
+        Ok(collected)
+    }
+}
+
+/// Steps one group through its rows, and returns all else that it collected. `clock` gives the run's
+/// step count at an environment's step t.
+fn fill(
+    mut rows: Rows,
+    group: &mut Group,
+    actor: &mut Actor,
+    steps: usize,
+    Recording { gamma, saves_states }: Recording,
+    clock: impl Fn(usize, usize) -> u64,
+) -> Result<Collected, Error> {
+    let (mut notes, mut trajectories) = (Collected::default(), vec![Vec::new(); group.copies()]);
+    for t in 0..steps {
+        for copy in (0..group.copies()).filter(|_| saves_states) {
+            notes.states.push(group.save(copy)?);
+        }
+        rows.step(group, actor, t, gamma)?;
+        for (copy, trajectories) in trajectories.iter_mut().enumerate() {
+            if group.has_ended(copy) || t + 1 == steps {
+                trajectories.push(group.trajectory(copy, group.episodes[copy].length.min(t + 1), actor));
+            }
+            if group.has_ended(copy) {
+                notes.episodes.push(group.end_episode(copy, clock(t, group.first + copy))?);
+            }
+        }
+    }
+    notes.experience.trajectories = trajectories.into_iter().flatten().collect();
+    Ok(notes)
+}

@@ -1,0 +1,112 @@
+//! Vine sampling: return to some of the trunk's states, and try several actions in each.
+//!
+//! With common random numbers, a state's branches differ in their first action alone. So their luck
+//! cancels when they are compared.
+
+use rand::SeedableRng;
+use rayon::prelude::*;
+use trpo::{Branches, Estimator, Family};
+use trpo_env::Stream;
+
+use super::{CopyState, Group, Rollout};
+use crate::error::usage;
+use crate::settings::VineSettings;
+use crate::{Actor, Choice, Error};
+
+/// Every action where they are few, and a sample of them otherwise.
+pub(crate) fn estimator(family: Family, settings: &VineSettings) -> Estimator {
+    match family {
+        Family::Categorical { choices } if choices <= settings.actions => Estimator::AllActions(choices),
+        _ => Estimator::SelfNormalized(settings.actions),
+    }
+}
+
+impl Rollout {
+    /// Branches from a random subset of these states, in environments of their own.
+    pub(super) fn branch(
+        &mut self,
+        actor: &Actor,
+        trunk: &[CopyState],
+        settings: &VineSettings,
+    ) -> Result<Branches, Error> {
+        // Seeded by an environment's stream, which checkpoints hold already.
+        let mut rng = Stream::from_rng(&mut self.groups[0].streams[0]);
+        let picked = rand::seq::index::sample(&mut rng, trunk.len(), settings.states.min(trunk.len()));
+        let roots =
+            Vec::from_iter(picked.into_iter().map(|index| (&trunk[index], Stream::from_rng(&mut rng))));
+
+        // An environment can be costly to make, so each serves many states.
+        let (factory, spec) = (&self.factory, &self.spec);
+        let parts = roots.par_chunks(roots.len().div_ceil(4 * rayon::current_num_threads())).map(|roots| {
+            let (mut actor, mut branches) = (actor.clone(), Branches::default());
+            let mut group = Group::new(factory, spec, &actor, 0, vec![rng.clone()])?;
+            for (state, rng) in roots {
+                branch_from(state, rng.clone(), &mut group, &mut actor, settings, &mut branches)?;
+            }
+            Ok(branches)
+        });
+
+        let mut all =
+            Branches { estimator: estimator(actor.exploration.family, settings), ..Branches::default() };
+        for part in parts.collect::<Vec<Result<_, Error>>>() {
+            let Branches { observations, actions, rewards, trajectories, .. } = part?;
+            all.observations.extend(observations);
+            all.actions.extend(actions);
+            all.rewards.extend(rewards);
+            all.trajectories.extend(trajectories);
+        }
+        Ok(all)
+    }
+
+    pub(super) fn check_can_branch(&self, actor: &Actor) -> Result<(), Error> {
+        let state = self.groups[0].save(0)?;
+        let mut spare = Group::new(&self.factory, &self.spec, actor, 0, self.groups[0].streams.clone())?;
+        match spare.restore(0, &state) {
+            Ok(()) if state.is_exact() => Ok(()),
+            Ok(()) | Err(Error::Environment { cause: trpo_env::Error::CannotSave, .. }) => {
+                Err(usage(format!(
+                    "vine sampling returns to saved states, but {} cannot save and restore its state; \
+                 set `rollout.sampling` to single-path, or give it `save` and `restore`",
+                    self.factory.name()
+                )))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Adds one state's branches.
+fn branch_from(
+    state: &CopyState,
+    mut rng: Stream,
+    group: &mut Group,
+    actor: &mut Actor,
+    settings: &VineSettings,
+    branches: &mut Branches,
+) -> Result<(), Error> {
+    let family = actor.exploration.family;
+    let (estimator, common) = (estimator(family, settings), Stream::from_rng(&mut rng));
+    for k in 0..estimator.actions() {
+        group.restore(0, state)?;
+        group.streams[0] =
+            if settings.common_random_numbers { common.clone() } else { Stream::from_rng(&mut rng) };
+        group.step_with(actor, |parameters, _, action| match estimator {
+            Estimator::AllActions(_) => action[0] = k as f32,
+            _ => family.sample(parameters, &mut rng, action),
+        })?;
+        if k == 0 {
+            branches.observations.extend(&actor.inputs);
+        }
+        branches.actions.extend(&actor.samples);
+
+        for steps in 1.. {
+            branches.rewards.push(group.outcomes[0].reward as f32);
+            if group.has_ended(0) || steps == settings.steps {
+                branches.trajectories.push(group.trajectory(0, steps, actor));
+                break;
+            }
+            group.step(actor, Choice::Sample)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! The settings of how experience is gathered.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{TOML_MAX, within};
+use crate::Error;
+
+/// How experience is gathered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RolloutSettings {
+    /// Environments side by side.
+    pub envs: usize,
+    /// Steps of each environment in an iteration.
+    pub steps: usize,
+    /// In place of `rollout.steps`: whole episodes in an iteration, over all environments. If unset, a
+    /// single path with no critic takes 16, since nothing could value an episode that the batch cuts.
+    pub episodes: Option<usize>,
+    /// Whether observations and rewards are scaled by running statistics.
+    pub normalize: bool,
+    /// Whether the policy learns from the one action taken in each state, or from branches that try several.
+    pub sampling: Sampling,
+}
+
+/// How states and actions are sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Sampling {
+    SinglePath,
+    Vine,
+}
+
+/// The branches of a vine, whose trunk is the usual rollout. Their steps count as steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VineSettings {
+    /// With vine sampling: how many of the rollout's states, drawn at random, are branched from.
+    pub states: usize,
+    /// Branches from each state, with actions drawn from the policy. If there are no more discrete
+    /// choices than this, each choice has one.
+    pub actions: usize,
+    /// Most steps in a branch. The critic values the rest.
+    pub steps: usize,
+    /// Whether a state's branches share their random numbers after their first action.
+    pub common_random_numbers: bool,
+}
+
+impl Default for RolloutSettings {
+    fn default() -> Self {
+        Self { envs: 8, steps: 256, episodes: None, normalize: true, sampling: Sampling::SinglePath }
+    }
+}
+
+impl Default for VineSettings {
+    fn default() -> Self {
+        Self { states: 128, actions: 4, steps: 20, common_random_numbers: true }
+    }
+}
+
+impl RolloutSettings {
+    pub(crate) const EPISODES_WITHOUT_CRITIC: usize = 16;
+
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        within("rollout.envs", self.envs as u64, 1, TOML_MAX)?;
+        within("rollout.steps", self.steps as u64, 1, TOML_MAX)?;
+        within("rollout.episodes", self.episodes.unwrap_or(1) as u64, 1, TOML_MAX)
+    }
+}
+
+impl VineSettings {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        within("vine.states", self.states as u64, 1, TOML_MAX)?;
+        within("vine.actions", self.actions as u64, 2, 256)?;
+        within("vine.steps", self.steps as u64, 1, TOML_MAX)
+    }
+}

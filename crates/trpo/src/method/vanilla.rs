@@ -1,0 +1,17 @@
+use crate::{Error, Method, Step, Update};
+
+/// The plain policy gradient, which with a critic as its baseline is advantage actor-critic.
+///
+/// ```text
+/// θ ← θ + αg
+/// ```
+///
+/// α measures a step in parameters, which says nothing of how far the policy moves.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Vanilla;
+
+impl Method for Vanilla {
+    fn step(&mut self, Update { surrogate, settings, .. }: Update) -> Result<Step, Error> {
+        Step::by(surrogate, settings.step_size, surrogate.gradient())
+    }
+}

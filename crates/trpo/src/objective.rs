@@ -1,0 +1,158 @@
+//! Objectives that are written in Burn code, one row at a time, and climbed in minibatches.
+
+use std::sync::Arc;
+
+use burn::tensor::Tensor;
+use trpo_graph::{Builder, Graph, Id, ROWS, trace};
+use trpo_policy::Distribution;
+
+use crate::advantage::standardize_rows;
+use crate::engine::Program;
+use crate::minibatch::check_picks;
+use crate::policy::PolicyGraphs;
+use crate::{Error, Estimator, Surrogate, Vector};
+
+/// A row's part of an objective, `[rows, 1]`. It is traced once, differentiated and compiled.
+pub type Formula = fn(&Terms) -> Tensor<2>;
+
+/// What a [`Formula`] is made of. Each row has K actions, and K is 1 unless the batch is a vine's.
+#[non_exhaustive]
+pub struct Terms {
+    /// π_old, which gathered the batch.
+    pub old: Distribution,
+    /// π, at the θ in question.
+    pub new: Distribution,
+    /// π(a) / π_old(a), `[rows, K]`.
+    pub ratios: Tensor<2>,
+    /// A, `[rows, K]`.
+    pub advantages: Tensor<2>,
+    /// The number that [`Objective::new`] was given, `[1, 1]`. Changing it compiles nothing.
+    pub coefficient: Tensor<2>,
+    shares: Tensor<2>,
+}
+
+impl Terms {
+    /// The old policy's expectation of a value for each action: from `[rows, K]` to `[rows, 1]`.
+    pub fn expectation(&self, values: Tensor<2>) -> Tensor<2> {
+        (values * self.shares.clone()).sum_dim(1)
+    }
+
+    /// The row's part of L(θ) − L(θ_old).
+    pub fn gain(&self) -> Tensor<2> {
+        // (ratio − 1) · A sums to the improvement itself, not to two large numbers to subtract.
+        self.expectation((self.ratios.clone() - 1.0) * self.advantages.clone())
+    }
+}
+
+/// The mean of a formula over some of a surrogate's rows, plus the surrogate's entropy bonus.
+pub struct Objective<'a> {
+    surrogate: &'a Surrogate<'a>,
+    program: Arc<Program>,
+    coefficients: Vector,
+    old: Vec<f32>,
+    standardize: bool,
+}
+
+impl<'a> Objective<'a> {
+    /// The objective with this formula, and this number as its [`Terms::coefficient`].
+    pub fn new(surrogate: &'a Surrogate<'a>, formula: Formula, coefficient: f64) -> Result<Self, Error> {
+        let (policy, estimator) = (surrogate.policy(), surrogate.batch().estimator);
+        let program = policy.objectives.get((formula as usize, estimator), || {
+            let mut graph = ObjectiveGraph::new(&policy.graphs, estimator, formula)?;
+            let old = graph.old_input();
+            let gradient = graph.gradient(old)?;
+            policy.engine.compile(&graph.builder.finish(&[gradient]))
+        })?;
+        let coefficients = policy.engine.vector(vec![coefficient as f32, surrogate.entropy_bonus as f32]);
+        Ok(Self { surrogate, program, coefficients, old: surrogate.old.to_vec()?, standardize: false })
+    }
+
+    /// Standardises each minibatch's advantages by their own mean and sample deviation, if `on`.
+    pub fn standardizing(self, on: bool) -> Self {
+        Self { standardize: on, ..self }
+    }
+
+    /// The gradient at θ, on the rows with these indices.
+    pub fn gradient(&self, theta: &Vector, rows: &[usize]) -> Result<Vector, Error> {
+        let (policy, batch) = (self.surrogate.policy(), self.surrogate.batch());
+        policy.check_size(theta)?;
+        check_picks(rows, batch.rows())?;
+        let pick = |values: &[f32]| policy.engine.picked_rows(values, values.len() / batch.rows(), rows);
+        let actions = batch.estimator.actions();
+        let advantages = if self.standardize && rows.len() > 1 {
+            let own = rows.iter().flat_map(|row| &batch.advantages[row * actions..][..actions]);
+            let mut own = standardize_rows(&Vec::from_iter(own.copied()), actions);
+            let to_sample_deviation = (1.0 - 1.0 / own.len() as f32).sqrt();
+            own.iter_mut().for_each(|advantage| *advantage *= to_sample_deviation);
+            policy.engine.rows(&own, actions)
+        } else {
+            pick(batch.advantages)
+        };
+        let inputs = [&pick(batch.observations), &pick(batch.actions), &advantages, &pick(&self.old)];
+        let ([total], _) = self.program.run(&[theta, &self.coefficients], &inputs)?;
+        Ok(total.scaled(1.0 / rows.len() as f64))
+    }
+}
+
+/// The start of a graph whose inputs are (θ, [coefficient, entropy bonus]; observations, actions, advantages).
+pub(crate) struct ObjectiveGraph<'a> {
+    pub(crate) builder: Builder,
+    /// The distributions at θ.
+    pub(crate) new: Id,
+    policy: &'a PolicyGraphs,
+    network_inputs: [Id; 2],
+    /// (old, new, actions, advantages, coefficients) ↦ the formula in each row
+    formula: Graph,
+    formula_inputs: [Id; 3],
+}
+
+impl<'a> ObjectiveGraph<'a> {
+    pub(crate) fn new(
+        policy: &'a PolicyGraphs,
+        estimator: Estimator,
+        formula: Formula,
+    ) -> Result<Self, Error> {
+        let (family, count) = (policy.family, estimator.actions());
+        let parameters = [ROWS, family.parameter_size()];
+        let shapes = [[ROWS, count * family.action_size()], [ROWS, count], [1, 2]];
+        let formula = trace(&[&parameters, &parameters, &shapes[0], &shapes[1], &shapes[2]], |inputs| {
+            let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
+            let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));
+            let ratios = estimator.ratios(log_ratios);
+            let [coefficient, bonus] = [0, 1].map(|index| inputs.get::<2>(4).narrow(1, index, 1));
+            let bonus = (new.entropy() - old.entropy()) * bonus;
+            let mut terms = Terms { old, new, ratios, advantages: inputs.get(3), coefficient, shares };
+            if count > 1 {
+                // A = Q̂ − V̂, where V̂ comes from the same rollouts.
+                terms.advantages = terms.advantages.clone() - terms.expectation(terms.advantages.clone());
+            }
+            vec![formula(&terms) + bonus]
+        })?;
+        if formula.output_shape(0) != [ROWS, 1] {
+            return Err(Error::Data { what: "formula's results", reason: "they must be [rows, 1]".into() });
+        }
+        let (mut builder, network_inputs) = policy.builder();
+        let formula_inputs = shapes.map(|shape| builder.input(&shape));
+        let new = builder.call(policy.network.graph(), &network_inputs)[0];
+        Ok(Self { builder, new, policy, network_inputs, formula, formula_inputs })
+    }
+
+    /// Declares the old distributions as the last input.
+    pub(crate) fn old_input(&mut self) -> Id {
+        self.builder.input(&[ROWS, self.policy.family.parameter_size()])
+    }
+
+    /// The formula in each row.
+    pub(crate) fn value(&mut self, old: Id) -> Id {
+        self.builder.call(&self.formula, &[&[old, self.new], &self.formula_inputs[..]].concat())[0]
+    }
+
+    /// Its gradient in θ, summed over the rows.
+    pub(crate) fn gradient(&mut self, old: Id) -> Result<Id, Error> {
+        let ones = self.builder.full(1.0, &[ROWS, 1]);
+        let arguments = [&[old, self.new], &self.formula_inputs[..], &[ones]].concat();
+        let slope = self.builder.call(&self.formula.pullback(1)?, &arguments)[0];
+        let [theta, observations] = self.network_inputs;
+        Ok(self.builder.call(&self.policy.pullback, &[theta, observations, slope])[0])
+    }
+}
