@@ -85,7 +85,7 @@ fn branch_bytes(settings: &Settings, spec: &Spec) -> f64 {
     let Settings { vine, rollout, .. } = settings;
     let branches = most_rows(settings).min(vine.states as f64)
         * estimator(family_for(&spec.action), vine).actions() as f64;
-    let values = time_limit(settings).min(vine.steps as f64)
+    let values = time_limit(settings).min(vine.steps.unwrap_or(0) as f64)
         + 4.0 * (spec.observation.size() + spec.action.size()) as f64;
     if rollout.sampling == Sampling::Vine { 8.0 * branches * values } else { 0.0 }
 }

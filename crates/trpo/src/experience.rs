@@ -68,11 +68,7 @@ impl Experience {
 
 impl Branches {
     /// Q̂ = Σₜ γᵗ rₜ + γᵀ V(s_T) for each branch.
-    pub(crate) fn action_values(
-        &self,
-        critic: Option<&CompiledCritic>,
-        gamma: f64,
-    ) -> Result<Vec<f32>, Error> {
+    pub fn action_values(&self, critic: Option<&CompiledCritic>, gamma: f64) -> Result<Vec<f32>, Error> {
         let discounted = |(rewards, last_value): (&[f32], f32)| {
             rewards.iter().rfold(f64::from(last_value), |later, &now| f64::from(now) + gamma * later) as f32
         };

@@ -32,16 +32,17 @@ impl Rollout {
         // Seeded by an environment's stream, which checkpoints hold already.
         let mut rng = Stream::from_rng(&mut self.groups[0].streams[0]);
         let picked = rand::seq::index::sample(&mut rng, trunk.len(), settings.states.min(trunk.len()));
-        let roots =
-            Vec::from_iter(picked.into_iter().map(|index| (&trunk[index], Stream::from_rng(&mut rng))));
+        let roots = Vec::from_iter(
+            picked.into_iter().map(|index| (&trunk[index], [(); 2].map(|()| Stream::from_rng(&mut rng)))),
+        );
 
         // An environment can be costly to make, so each serves many states.
         let (factory, spec) = (&self.factory, &self.spec);
         let parts = roots.par_chunks(roots.len().div_ceil(4 * rayon::current_num_threads())).map(|roots| {
             let (mut actor, mut branches) = (actor.clone(), Branches::default());
             let mut group = Group::new(factory, spec, &actor, 0, vec![rng.clone()])?;
-            for (state, rng) in roots {
-                branch_from(state, rng.clone(), &mut group, &mut actor, settings, &mut branches)?;
+            for (state, streams) in roots {
+                branch_from(state, streams.clone(), &mut group, &mut actor, settings, &mut branches)?;
             }
             Ok(branches)
         });
@@ -75,24 +76,24 @@ impl Rollout {
     }
 }
 
-/// Adds one state's branches.
+/// Adds one state's branches. One stream draws their first actions, and the other all that follows.
 fn branch_from(
     state: &CopyState,
-    mut rng: Stream,
+    [mut first, mut later]: [Stream; 2],
     group: &mut Group,
     actor: &mut Actor,
     settings: &VineSettings,
     branches: &mut Branches,
 ) -> Result<(), Error> {
     let family = actor.exploration.family;
-    let (estimator, common) = (estimator(family, settings), Stream::from_rng(&mut rng));
+    let estimator = estimator(family, settings);
     for k in 0..estimator.actions() {
         group.restore(0, state)?;
         group.streams[0] =
-            if settings.common_random_numbers { common.clone() } else { Stream::from_rng(&mut rng) };
+            if settings.common_random_numbers { later.clone() } else { Stream::from_rng(&mut later) };
         group.step_with(actor, |parameters, _, action| match estimator {
             Estimator::AllActions(_) => action[0] = k as f32,
-            _ => family.sample(parameters, &mut rng, action),
+            _ => family.sample(parameters, &mut first, action),
         })?;
         if k == 0 {
             branches.observations.extend(&actor.inputs);
@@ -101,7 +102,7 @@ fn branch_from(
 
         for steps in 1.. {
             branches.rewards.push(group.outcomes[0].reward as f32);
-            if group.has_ended(0) || steps == settings.steps {
+            if group.has_ended(0) || Some(steps) == settings.steps {
                 branches.trajectories.push(group.trajectory(0, steps, actor));
                 break;
             }
@@ -109,4 +110,62 @@ fn branch_from(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Device, Settings, Trainer};
+
+    /// The variance of Q̂ − V̂ for given states and first actions, averaged over those.
+    fn advantage_variance(trainer: &Trainer, settings: &VineSettings) -> f64 {
+        const REPEATS: u64 = 20;
+        let (policy, stream) = (trainer.policy().unwrap(), Stream::seed_from_u64);
+        let mut actor = Actor::new(&policy, Choice::Sample, 1).unwrap();
+        let mut group = Group::new(trainer.environment(), policy.spec(), &actor, 0, vec![stream(0)]).unwrap();
+        let of_state = |index: u64| {
+            group.restart(0).unwrap();
+            (0..index).for_each(|_| group.step(&mut actor, Choice::Sample).unwrap());
+            let state = group.save(0).unwrap();
+            let first_advantage = |repeat: u64| {
+                let (mut branches, streams) =
+                    (Branches::default(), [stream(index), stream(1000 * (index + 1) + repeat)]);
+                branch_from(&state, streams, &mut group, &mut actor, settings, &mut branches).unwrap();
+                let q = branches.action_values(trainer.agent().critic.as_ref(), 0.99).unwrap();
+                f64::from(q[0]) - q.iter().map(|&q| f64::from(q)).sum::<f64>() / q.len() as f64
+            };
+            let estimates = Vec::from_iter((0..REPEATS).map(first_advantage));
+            let mean = estimates.iter().sum::<f64>() / REPEATS as f64;
+            estimates.iter().map(|estimate| (estimate - mean).powi(2)).sum::<f64>() / REPEATS as f64
+        };
+        (0..100).map(of_state).sum::<f64>() / 100.0
+    }
+
+    #[test]
+    fn common_random_numbers_at_least_halve_the_variance_on_pendulum() {
+        for steps in [1, 50_000, 100_000] {
+            let mut settings = Settings { steps, device: Some(Device::Cpu), ..Settings::default() };
+            // So that the critic's values are in the rewards' own units.
+            (settings.env.id, settings.rollout.normalize) = ("Pendulum-v1".into(), false);
+            let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
+            trainer.train(&mut []).unwrap();
+            for length in [5, 50] {
+                let [with, without] = [true, false].map(|common_random_numbers| {
+                    advantage_variance(
+                        &trainer,
+                        &VineSettings {
+                            steps: Some(length),
+                            common_random_numbers,
+                            ..VineSettings::default()
+                        },
+                    )
+                });
+                println!(
+                    "after {steps} steps, branches of {length}: {:.1} times less variance",
+                    without / with
+                );
+                assert!(with > 0.0 && with < without / 2.0);
+            }
+        }
+    }
 }

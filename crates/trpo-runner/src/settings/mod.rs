@@ -141,6 +141,9 @@ impl Settings {
         let time_limit = *self.env.max_episode_steps.get_or_insert(environment.spec().max_episode_steps);
         self.eval.fill_in(time_limit);
         self.device.get_or_insert_with(|| Device::preferred().0);
+        if self.rollout.sampling == Sampling::Vine {
+            self.vine.fill_in(self.critic.enabled);
+        }
         if self.ruled_out_by("rollout.steps").is_some() {
             self.rollout.episodes.get_or_insert(RolloutSettings::EPISODES_WITHOUT_CRITIC);
         }

@@ -40,8 +40,8 @@ pub struct VineSettings {
     /// Branches from each state, with actions drawn from the policy. If there are no more discrete
     /// choices than this, each choice has one.
     pub actions: usize,
-    /// Most steps in a branch. The critic values the rest.
-    pub steps: usize,
+    /// Most steps in a branch, after which the critic values the rest. If unset: 5, or with no critic 100.
+    pub steps: Option<usize>,
     /// Whether a state's branches share their random numbers after their first action.
     pub common_random_numbers: bool,
 }
@@ -54,7 +54,7 @@ impl Default for RolloutSettings {
 
 impl Default for VineSettings {
     fn default() -> Self {
-        Self { states: 128, actions: 4, steps: 20, common_random_numbers: true }
+        Self { states: 256, actions: 4, steps: None, common_random_numbers: true }
     }
 }
 
@@ -72,6 +72,10 @@ impl VineSettings {
     pub(super) fn validate(&self) -> Result<(), Error> {
         within("vine.states", self.states as u64, 1, TOML_MAX)?;
         within("vine.actions", self.actions as u64, 2, 256)?;
-        within("vine.steps", self.steps as u64, 1, TOML_MAX)
+        within("vine.steps", self.steps.unwrap_or(1) as u64, 1, TOML_MAX)
+    }
+
+    pub(super) fn fill_in(&mut self, has_critic: bool) {
+        self.steps.get_or_insert(if has_critic { 5 } else { 100 });
     }
 }

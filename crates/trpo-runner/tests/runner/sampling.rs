@@ -133,7 +133,8 @@ fn sampled_gradients_are_the_exact_one() {
             (settings.critic.fit.epochs, settings.critic.fit.batch) = (1, 100_000);
         }
         if let Some(actions) = vine {
-            (settings.vine.states, settings.vine.actions) = (episodes * HORIZON, actions);
+            (settings.vine.states, settings.vine.actions, settings.vine.steps) =
+                (episodes * HORIZON, actions, Some(HORIZON));
         }
         let (found, _) =
             probe(&environment, settings, Modules::default().policy(&table), discounted_gradient);
@@ -141,31 +142,6 @@ fn sampled_gradients_are_the_exact_one() {
         let error = (error / exact.iter().map(|x| x * x).sum::<f64>()).sqrt();
         println!("critic {critic}, vine {vine:?}: off by {error:.4}");
         assert!(error < 0.03);
-    }
-}
-
-/// The mean square of Q̂ − V̂, which is the noise's variance plus the true advantages'. The second
-/// part is the same with and without common random numbers, so the noise falls by more than this does.
-fn advantage_variance(surrogate: &Surrogate) -> f32 {
-    let batch = surrogate.batch();
-    let squares = batch.advantages.chunks(batch.estimator.actions()).flat_map(|row| {
-        let mean = row.iter().sum::<f32>() / row.len() as f32;
-        row.iter().map(move |q| (q - mean).powi(2))
-    });
-    squares.sum::<f32>() / batch.advantages.len() as f32
-}
-
-#[test]
-fn common_random_numbers_at_least_halve_the_variance_on_pendulum() {
-    for seed in 0..3 {
-        let [with, without] = [true, false].map(|common| {
-            let mut settings = Settings { seed, ..raw(Sampling::Vine) };
-            settings.env.id = "Pendulum-v1".into();
-            (settings.vine.states, settings.vine.common_random_numbers) = (2000, common);
-            probe(&settings.env.built_in().unwrap(), settings, Modules::default(), advantage_variance).0
-        });
-        println!("seed {seed}: {with} against {without}, {} times less", without / with);
-        assert!(with > 0.0 && with < without / 2.0);
     }
 }
 
@@ -226,7 +202,7 @@ impl trpo::Critic for TenTimes {
 #[test]
 fn a_branch_ends_with_the_critics_value_and_its_steps_count() {
     let mut settings = Settings { gamma: 0.5, ..raw(Sampling::Vine) };
-    (settings.rollout.episodes, settings.vine.steps) = (Some(1), 3);
+    (settings.rollout.episodes, settings.vine.steps) = (Some(1), Some(3));
     let critic = TenTimes { weight: Param::from_data([[10.0]], &Device::flex()) };
     let (mut found, metrics) = probe(&echo(true), settings, Modules::default().critic(&critic), rows);
     found.sort_by(|a, b| a.0.total_cmp(&b.0));
