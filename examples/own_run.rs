@@ -23,7 +23,7 @@ struct Puck {
 
 impl Environment for Puck {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(2), action: Space::symmetric(&[2.0]), max_episode_steps: 50 }
+        Spec::new(Space::unbounded(2), Space::symmetric(&[2.0]), 50)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

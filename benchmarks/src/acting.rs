@@ -26,7 +26,7 @@ pub fn measure(scratch: &Path) -> Figures {
 
     let (device, mut rng) = (Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
     let mut module =
-        MlpConfig::default().init_policy(4, Family::Categorical { choices: 2 }, &mut rng, &device);
+        MlpConfig::default().init_policy(4, &Family::Categorical { choices: 2 }, &mut rng, &device);
     policy.store(&mut module)?;
     // Burn is spared the normaliser, the choice, and making and reading its tensors.
     let input = Tensor::<2>::from_data([OBSERVATION], &device);

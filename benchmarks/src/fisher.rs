@@ -41,7 +41,7 @@ pub fn measure(Options { rows, layers, module, instructions }: Options) -> Figur
         _ if layers.contains(&0) => return Err("a layer cannot be empty".into()),
         (Architecture::Mlp, &[inputs, ref hidden @ .., dimensions]) => {
             let config = MlpConfig { hidden: hidden.to_vec(), ..MlpConfig::default() };
-            let module = config.init_policy(inputs, Family::Gaussian { dimensions }, &mut rng, &device);
+            let module = config.init_policy(inputs, &Family::Gaussian { dimensions }, &mut rng, &device);
             CompiledPolicy::new(&engine, &module, inputs)?
         }
         (Architecture::Residual, &[inputs, width, outputs]) => {

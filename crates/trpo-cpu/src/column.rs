@@ -1,9 +1,14 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::TILE;
 use crate::buffer::{Buffer, Spares};
+use crate::kernel::{Call, Kernel, Matrix};
+use crate::{InstructionSet, LINE, TILE};
+
+/// Writes some values of one row, given the row and the index of the first of them.
+pub type Source = Arc<dyn Fn(usize, usize, &mut [f32]) + Send + Sync>;
 
 /// A value for each row of a batch, stored tile by tile and within a tile feature by feature.
 pub struct Column {
@@ -12,6 +17,8 @@ pub struct Column {
     pub(crate) width: usize,
     /// Where its memory goes back to.
     lender: Option<Arc<Spares>>,
+    /// In place of its tiles.
+    pub(crate) source: Option<Source>,
 }
 
 impl Column {
@@ -20,8 +27,13 @@ impl Column {
         /// Below this many tiles, handing work to another thread takes longer than doing it.
         const TILES_PER_TASK: usize = 64;
 
-        let mut column =
-            Self { tiles: Buffer::zeros(rows.next_multiple_of(TILE) * width), rows, width, lender: None };
+        let mut column = Self {
+            tiles: Buffer::zeros(rows.next_multiple_of(TILE) * width),
+            rows,
+            width,
+            lender: None,
+            source: None,
+        };
         let tiles = column.tiles.par_chunks_mut(width * TILE).with_min_len(TILES_PER_TASK);
         tiles.enumerate().for_each(|(index, tile)| {
             fill_tile(tile, TILE, (index * TILE..rows.min((index + 1) * TILE)).map(&row));
@@ -29,9 +41,22 @@ impl Column {
         column
     }
 
+    /// A column that takes no memory, since each tile is read from `source` when a program needs it.
+    pub fn on_demand(rows: usize, width: usize, source: Source) -> Self {
+        Self { tiles: Buffer::default(), rows, width, lender: None, source: Some(source) }
+    }
+
+    /// Whether it is [read on demand](Self::on_demand).
+    pub fn is_on_demand(&self) -> bool {
+        self.source.is_some()
+    }
+
     /// The values in row-major order.
     pub fn to_rows(&self) -> Vec<f32> {
         let mut values = vec![0.0; self.rows * self.width];
+        if let Some(source) = &self.source {
+            values.chunks_mut(self.width).enumerate().for_each(|(row, values)| source(row, 0, values));
+        }
         for (tile, rows) in self.tiles.chunks(self.width * TILE).zip(values.chunks_mut(self.width * TILE)) {
             read_tile(tile, TILE, rows.chunks_mut(self.width));
         }
@@ -45,6 +70,7 @@ impl Column {
             rows,
             width,
             lender: Some(spares.clone()),
+            source: None,
         }
     }
 }
@@ -54,6 +80,37 @@ impl Drop for Column {
         if let Some(lender) = &self.lender {
             lender.give_back(std::mem::take(&mut self.tiles));
         }
+    }
+}
+
+/// Fills a tile of `LANES` lanes with these rows, transposing by vectors a block of features at a time.
+pub(crate) fn fetch_tile<const LANES: usize>(
+    tile: &mut [f32],
+    rows: Range<usize>,
+    source: impl Fn(usize, usize, &mut [f32]),
+    set: InstructionSet,
+) {
+    /// An odd number of cache lines, so that a block's rows fall into different cache sets.
+    const BLOCK: usize = 15 * LINE;
+
+    let mut block = [[0.0; BLOCK]; LANES];
+    for (index, part) in tile.chunks_mut(BLOCK * LANES).enumerate() {
+        let features = part.len() / LANES;
+        rows.clone()
+            .zip(&mut block)
+            .for_each(|(row, values)| source(row, index * BLOCK, &mut values[..features]));
+        let (to, from) = (
+            Matrix { start: part.as_mut_ptr(), strides: [LANES, 1] },
+            Matrix { start: block.as_mut_ptr().cast(), strides: [1, BLOCK] },
+        );
+        let call = Call {
+            operands: [to, from, to, to, to],
+            extent: [features, LANES, 0],
+            rows: LANES,
+            upcoming: Default::default(),
+        };
+        // SAFETY: both hold `features` values of `LANES` rows, and they do not overlap.
+        unsafe { Kernel::Copy.run(&call, set) };
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use trpo_graph::{Error, Graph};
 
 use crate::buffer::Buffer;
-use crate::column::{fill_tile, read_tile};
+use crate::column::{fetch_tile, fill_tile, read_tile};
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
-use crate::{InstructionSet, LINE};
+use crate::{InstructionSet, LINE, WIDE};
 
 /// A graph from one shared input and one per-row input to one per-row output, such as a network
 /// that acts. Clones share their code and their shared input.
@@ -65,7 +65,16 @@ impl Evaluator {
         for (rows, results) in
             input.chunks(self.tile * input_width).zip(output.chunks_mut(self.tile * output_width))
         {
-            fill_tile(&mut self.input, self.tile, rows.chunks(input_width));
+            if self.tile == 1 {
+                self.input.copy_from_slice(rows);
+            } else if input_width < WIDE {
+                fill_tile(&mut self.input, self.tile, rows.chunks(input_width));
+            } else {
+                let read = |row: usize, start: usize, values: &mut [f32]| {
+                    values.copy_from_slice(&rows[row * input_width + start..][..values.len()])
+                };
+                fetch_tile::<LINE>(&mut self.input, 0..rows.len() / input_width, read, self.set);
+            }
             memory.bind(Bank::Port(1), &self.input);
             memory.bind_mut(Bank::Port(2), &mut self.output);
             // SAFETY: all banks are bound at full size but the totals, which such a graph lacks.

@@ -16,13 +16,16 @@ mod kernel;
 mod program;
 pub mod vector;
 
-pub use column::Column;
+pub use column::{Column, Source};
 pub use evaluator::Evaluator;
 pub use instruction_set::InstructionSet;
 pub use program::{Outputs, Program};
 
 /// Rows in a tile: four AVX-512 vectors, and few enough that a layer's values fit in the L1 cache.
 pub const TILE: usize = 64;
+
+/// From this many values a row, as in an image, a tile no longer fits in a core's own cache.
+const WIDE: usize = 2048;
 
 /// Floats in a cache line, and in the widest vector.
 const LINE: usize = 16;

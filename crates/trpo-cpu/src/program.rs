@@ -7,9 +7,10 @@ use std::sync::Arc;
 use trpo_graph::{Error, Graph};
 
 use crate::buffer::{Buffer, Spares};
+use crate::column::fetch_tile;
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
-use crate::{Column, InstructionSet, LINE, TILE};
+use crate::{Column, InstructionSet, LINE, Source, TILE, WIDE};
 
 /// A graph compiled for batches of any number of rows.
 pub struct Program {
@@ -21,6 +22,9 @@ pub struct Program {
     spare_shared: Spares,
     spare_outputs: Vec<Arc<Spares>>,
 }
+
+/// The inputs that are read on demand, each with its index.
+type Sources<'a> = [(usize, &'a Source)];
 
 /// A graph's results, each kind in the graph's order.
 pub struct Outputs {
@@ -35,7 +39,11 @@ impl Program {
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
         let code = compile(graph, TILE)?;
         let spare_outputs = code.outputs.iter().map(|_| Arc::default()).collect();
-        let wide = code.inputs.iter().enumerate().filter(|(_, port)| port.per_row && port.width >= LINE);
+        let wide = code
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, port)| port.per_row && (LINE..WIDE).contains(&port.width));
         let streamed = wide.map(|(index, port)| (Bank::Port(index), TILE * port.width)).collect();
         Ok(Self {
             code,
@@ -56,10 +64,17 @@ impl Program {
         let code = &self.code;
         let rows = columns.first().map_or(0, |column| column.rows);
         let mut memory = Memory::new(code.inputs.len() + code.outputs.len());
-        let (mut shared, mut columns) = (shared.iter(), columns.iter());
+        let (mut shared, mut columns, mut sources) = (shared.iter(), columns.iter(), Vec::new());
         for (index, port) in code.inputs.iter().enumerate() {
             let floats = if port.per_row {
-                columns.next().filter(|c| (c.rows, c.width) == (rows, port.width)).map(|c| &c.tiles[..])
+                let column = columns.next().filter(|c| (c.rows, c.width) == (rows, port.width));
+                sources.extend(
+                    column
+                        .and_then(|c| c.source.as_ref())
+                        .filter(|_| code.reads(index))
+                        .map(|source| (index, source)),
+                );
+                column.map(|c| &c.tiles[..])
             } else {
                 shared.next().copied().filter(|values| values.len() == port.width)
             };
@@ -83,7 +98,7 @@ impl Program {
 
         // SAFETY: this phase uses ports, constants and shared values, all bound above at full size.
         unsafe { memory.run(&code.phases[0], 0, &[], self.set) };
-        let totals = self.sum_tiles(&memory, 0..rows.div_ceil(TILE), rows);
+        let totals = self.sum_tiles(&memory, &sources, 0..rows.div_ceil(TILE), rows);
         memory.bind(Bank::Totals, &totals);
         // SAFETY: as above, and it also reads the totals.
         unsafe { memory.run(&code.phases[2], 0, &[], self.set) };
@@ -94,16 +109,16 @@ impl Program {
 
     /// Sums the tiles pairwise, in a tree that depends on the number of rows
     /// alone. So the thread count never changes a bit, and rounding errors grow only with log rows.
-    fn sum_tiles(&self, memory: &Memory, tiles: Range<usize>, rows: usize) -> Buffer {
+    fn sum_tiles(&self, memory: &Memory, sources: &Sources, tiles: Range<usize>, rows: usize) -> Buffer {
         // Enough leaves to keep many threads busy; long enough that adding them up costs little.
-        let leaf = (rows / TILE / 32).clamp(2, 16);
+        let leaf = (rows / TILE / 32).clamp(if self.code.scratch_length < TILE * WIDE { 2 } else { 1 }, 16);
         if tiles.len() <= leaf {
-            return self.run_tiles(memory.clone(), tiles, rows);
+            return self.run_tiles(memory.clone(), sources, tiles, rows);
         }
         let middle = tiles.start + tiles.len() / 2;
         let (mut left, right) = rayon::join(
-            || self.sum_tiles(memory, tiles.start..middle, rows),
-            || self.sum_tiles(memory, middle..tiles.end, rows),
+            || self.sum_tiles(memory, sources, tiles.start..middle, rows),
+            || self.sum_tiles(memory, sources, middle..tiles.end, rows),
         );
         self.set.0.dispatch(
             #[inline(always)]
@@ -118,7 +133,7 @@ impl Program {
         left
     }
 
-    fn run_tiles(&self, mut memory: Memory, tiles: Range<usize>, rows: usize) -> Buffer {
+    fn run_tiles(&self, mut memory: Memory, sources: &Sources, tiles: Range<usize>, rows: usize) -> Buffer {
         thread_local!(static SCRATCH: RefCell<Buffer> = RefCell::default());
 
         let code = &self.code;
@@ -134,12 +149,22 @@ impl Program {
             }
         };
         SCRATCH.with_borrow_mut(|scratch| {
-            if scratch.len() < code.scratch_length {
-                *scratch = Buffer::zeros(code.scratch_length);
+            let tile_length = |input: usize| TILE * code.inputs[input].width;
+            let length =
+                code.scratch_length + sources.iter().map(|&(input, _)| tile_length(input)).sum::<usize>();
+            if scratch.len() < length {
+                *scratch = Buffer::zeros(length);
             }
+            let (scratch, fetched) = scratch.split_at_mut(code.scratch_length);
             memory.bind_mut(Bank::Scratch, scratch);
             skip(&mut memory, tiles.start);
             for tile in tiles {
+                let mut rest = &mut *fetched;
+                for &(input, source) in sources {
+                    let place = rest.split_off_mut(..tile_length(input)).unwrap_or_default();
+                    fetch_tile::<TILE>(place, tile * TILE..rows.min((tile + 1) * TILE), &**source, self.set);
+                    memory.bind(Bank::Port(input), place);
+                }
                 // SAFETY: a tile writes this thread's scratch, this leaf's totals, and its own part
                 // of the output columns, which are padded to whole tiles as the inputs are.
                 unsafe {

@@ -28,3 +28,39 @@ impl TryFrom<Stored> for Bound {
         }
     }
 }
+
+/// A bound for each element. An image's are all alike, and are stored as one with their count.
+pub(crate) mod list {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Bound;
+    use crate::spec::MAX_SIZE;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged, expecting = "a list must hold a bound for each element: a number, \"inf\" or \"-inf\"")]
+    enum Stored {
+        Each(Vec<Bound>),
+        Alike { all: Bound, count: usize },
+    }
+
+    pub fn serialize<S: Serializer>(bounds: &[f32], serializer: S) -> Result<S::Ok, S::Error> {
+        match bounds {
+            [first, rest @ ..] if rest.len() >= 16 && rest.iter().all(|bound| bound == first) => {
+                Stored::Alike { all: Bound((*first).into()), count: bounds.len() }
+            }
+            _ => Stored::Each(bounds.iter().map(|&bound| Bound(bound.into())).collect()),
+        }
+        .serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f32>, D::Error> {
+        match Stored::deserialize(deserializer)? {
+            Stored::Each(bounds) => Ok(bounds.into_iter().map(|bound| bound.0 as f32).collect()),
+            Stored::Alike { all, count } if count <= MAX_SIZE => Ok(vec![all.0 as f32; count]),
+            Stored::Alike { count, .. } => {
+                Err(D::Error::custom(format!("{count} elements are more than {MAX_SIZE}")))
+            }
+        }
+    }
+}

@@ -18,7 +18,8 @@ pub struct Outcome {
 
 /// A task to learn.
 ///
-/// Actions and observations have the [`size`](crate::Space::size) of their spaces. Runs repeat
+/// Actions and observations have the [`size`](crate::Space::size) of their spaces, and an observation is
+/// followed by its action mask if the spec [has one](Spec::masked). Runs repeat
 /// exactly if all randomness comes from `stream`.
 pub trait Environment: Send {
     /// The spaces and the time limit, which must never change.

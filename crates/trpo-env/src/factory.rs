@@ -14,6 +14,8 @@ pub struct Factory {
     spec: Spec,
     maker: Arc<Maker>,
     bytes_per_copy: usize,
+    local: bool,
+    fixed_copies: Option<usize>,
 }
 
 impl Factory {
@@ -39,7 +41,14 @@ impl Factory {
         make: impl Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         spec.validate()?;
-        Ok(Self { name: name.to_owned(), spec, maker: Arc::new(make), bytes_per_copy: 0 })
+        Ok(Self {
+            name: name.to_owned(),
+            spec,
+            maker: Arc::new(make),
+            bytes_per_copy: 0,
+            local: false,
+            fixed_copies: None,
+        })
     }
 
     /// Says how much memory a copy takes, so that a run of too many is refused before it starts.
@@ -50,6 +59,28 @@ impl Factory {
     /// About how much memory a copy takes, or 0 if that is small or unknown.
     pub fn bytes_per_copy(&self) -> usize {
         self.bytes_per_copy
+    }
+
+    /// Has all copies made and stepped together, on the thread that trains. That suits an environment
+    /// behind an interpreter's lock, or one with threads of its own.
+    pub fn on_the_calling_thread(self) -> Self {
+        Self { local: true, ..self }
+    }
+
+    /// Whether it was told [that](Self::on_the_calling_thread).
+    pub fn is_local(&self) -> bool {
+        self.local
+    }
+
+    /// Says that it hands out the same `copies` existing environments each time, and so has none to
+    /// spare for evaluation. They are stepped on the calling thread.
+    pub fn with_fixed_copies(self, copies: usize) -> Self {
+        Self { fixed_copies: Some(copies), local: true, ..self }
+    }
+
+    /// How many copies there are, if no others can be made.
+    pub fn fixed_copies(&self) -> Option<usize> {
+        self.fixed_copies
     }
 
     /// The environment's name.

@@ -39,7 +39,7 @@ pub use environment::{Environment, Outcome, Stream};
 pub use error::Error;
 pub use factory::Factory;
 pub use scene::{Color, Point, Scene, Shape};
-pub use space::Space;
+pub use space::{Dtype, Leaf, Space};
 pub use spec::Spec;
 pub use task::{CLASSIC_TASKS, MUJOCO_TASKS, Task};
 pub use vector::VectorEnvironment;

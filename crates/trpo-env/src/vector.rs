@@ -2,13 +2,19 @@
 
 use crate::{Environment, Error, Outcome, Scene, Stream};
 
-/// Copies of one environment that step together. A copy never resets by itself.
+/// Copies of one environment that step together. The caller says when a copy resets.
 ///
 /// Any `Vec` of [`Environment`]s is one. Implement it directly where a batch is cheaper than its
 /// steps one by one.
 pub trait VectorEnvironment: Send {
     /// Starts an episode in copy `index` and writes that copy's first observation.
     fn reset(&mut self, index: usize, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error>;
+
+    /// Whether a copy that was just reset gets its first observation only from the next step, which
+    /// ignores its action. That is Gymnasium's next-step autoreset.
+    fn starts_late(&self, _index: usize) -> bool {
+        false
+    }
 
     /// Steps every copy once. After an error, some copies may have stepped and others not.
     ///

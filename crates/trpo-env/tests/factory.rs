@@ -12,7 +12,7 @@ struct Echo {
 
 impl Environment for Echo {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(3), action: Space::unbounded(2), max_episode_steps: self.limit }
+        Spec::new(Space::unbounded(3), Space::unbounded(2), self.limit)
     }
 
     fn reset(&mut self, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

@@ -5,15 +5,20 @@ use trpo_env::{Space, Spec};
 const INFINITY: f32 = f32::INFINITY;
 
 fn bounded(low: &[f32], high: &[f32]) -> Space {
-    Space::Box { low: low.to_vec(), high: high.to_vec() }
+    Space::bounded(low.to_vec(), high.to_vec())
 }
 
 #[test]
 fn spaces_survive_json() {
     // 7.038531e-26 changes if its shortest digits are read as f64 and then rounded.
     let awkward = bounded(&[-INFINITY, 0.1, f32::MIN, 7.038531e-26], &[0.3, INFINITY, f32::MAX, 1.0]);
-    for space in [Space::Discrete(3), Space::unbounded(2), awkward] {
+    let nested = Space::Dict(vec![
+        ("frame".into(), Space::image(&[4, 84, 84])),
+        ("rest".into(), Space::Tuple(vec![Space::multi_discrete(&[2, 3]), Space::MultiBinary(vec![2, 2])])),
+    ]);
+    for space in [Space::Discrete(3), Space::unbounded(2), awkward, nested] {
         let json = serde_json::to_string(&space).unwrap();
+        assert!(json.len() < 400);
         assert_eq!(serde_json::from_str::<Space>(&json).unwrap(), space, "{json}");
     }
 }
@@ -21,7 +26,7 @@ fn spaces_survive_json() {
 #[test]
 fn infinite_bounds_are_stored_by_name() {
     let json = serde_json::to_string(&Space::symmetric(&[INFINITY, 2.0])).unwrap();
-    assert_eq!(json, r#"{"Box":{"low":["-inf",-2.0],"high":["inf",2.0]}}"#);
+    assert_eq!(json, r#"{"Box":{"low":["-inf",-2.0],"high":["inf",2.0],"shape":[2],"dtype":"float32"}}"#);
     for wrong in ["null", r#""wide""#] {
         let error = serde_json::from_str::<Space>(&json.replace(r#""inf""#, wrong)).unwrap_err();
         assert!(error.to_string().contains("a bound"), "{error}");
@@ -36,13 +41,21 @@ fn spaces_report_their_size_and_name() {
 
 #[test]
 fn invalid_specs_say_what_is_wrong() {
-    let valid =
-        Spec { observation: Space::unbounded(1), action: bounded(&[1.0], &[1.0]), max_episode_steps: 1 };
+    let valid = Spec::new(Space::unbounded(1), bounded(&[1.0], &[1.0]), 1);
     valid.validate().unwrap();
     let observing = |observation| Spec { observation, ..valid.clone() };
     let acting = |action| Spec { action, ..valid.clone() };
     for (spec, expected) in [
-        (observing(Space::Discrete(4)), "observation space is invalid: it must be a Box"),
+        (observing(Space::Tuple(vec![])), "observation space is invalid: it has no elements"),
+        (
+            observing(Space::Dict(vec![(
+                "a".into(),
+                Space::Tuple(vec![Space::Discrete(2), Space::Discrete(0)]),
+            )])),
+            "in `a.1`, it must have 1 to",
+        ),
+        (observing(Space::MultiBinary(vec![1 << 20, 1 << 20])), "may have 16777216"),
+        (valid.clone().with_mask(), "Box(1) has no choices to mask"),
         (observing(Space::unbounded(0)), "observation space is invalid: it has no elements"),
         (acting(Space::Discrete(0)), "action space is invalid: it must have 1 to"),
         (acting(Space::Discrete((1 << 24) + 1)), "choices, not 16777217"),

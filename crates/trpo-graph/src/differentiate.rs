@@ -7,7 +7,7 @@ use burn::tensor::FloatDType;
 
 use crate::import::Origin;
 use crate::trace::record;
-use crate::{Builder, Error, Graph, ROWS};
+use crate::{Builder, Convolution, Error, Graph, ROWS};
 
 /// Burn's autodiff over its recorder: the backward pass is recorded instead of run.
 type Tape = Autodiff<CaptureBackend>;
@@ -28,7 +28,10 @@ impl Graph {
             // The term ⟨x, 0⟩ gives an input that nothing depends on a gradient too.
             let zeros = Tape::float_zeros(shapes[input].to_vec().into(), device, FloatDType::F32);
             let inner_product = |(a, b)| Tape::float_sum(Tape::float_mul(a, b));
-            let pairs = self.replay::<Tape>(arguments, ROWS, device).into_iter().zip(cotangents);
+            let pairs = self
+                .replay_with::<Tape>(arguments, ROWS, device, Convolution::compute_tracked::<CaptureBackend>)
+                .into_iter()
+                .zip(cotangents);
             let total = pairs.map(inner_product).fold(inner_product((leaf.clone(), zeros)), Tape::float_add);
             let gradient = Tape::grad(&leaf, &Tape::backward(total));
             gradient.map(|gradient| vec![gradient]).ok_or(Error::Failed("Burn gave no gradient".into()))

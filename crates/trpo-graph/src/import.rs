@@ -10,8 +10,9 @@ use burn::backend::ir::{
 use burn::tensor::CapturedGraph;
 
 use crate::Binary::{Add, Div, Equal, Greater, GreaterEqual, Mul, Pow, Sub};
+use crate::ConvolutionPart::{Filter, Image, Output};
 use crate::Reduction::{Max, Sum};
-use crate::{Binary, Builder, Error, Graph, Id, Unary};
+use crate::{Binary, Builder, Convolution, Error, Graph, Id, Unary};
 
 /// Whose operations a trace holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -233,6 +234,27 @@ impl Lowering<'_> {
                 let product = b.reshape(product, &self.out.shape);
                 b.affine(product, None, o.bias.as_ref().map(|bias| v.of(bias)), last)
             }
+            Layer::Conv2d(o) if o.options.dilation != [1; 2] || o.options.groups != 1 => {
+                return Err(Error::Unsupported("Conv2d with dilation or groups".into()));
+            }
+            Layer::Conv2d(o) => {
+                let (image, kind) = (
+                    b.pad_image(v.of(&o.x), o.options.padding),
+                    Convolution { part: Output, stride: o.options.stride },
+                );
+                let output = b.convolution(kind, [image, v.of(&o.weight)], &self.out.shape)?;
+                b.add_to_channels(output, o.bias.as_ref().map(|bias| v.of(bias)))
+            }
+            Layer::Conv2dXBackward(o) if self.origin == Origin::Replay => b.convolution(
+                Convolution { part: Image, stride: o.options.stride },
+                [v.of(&o.weight), v.of(&o.output_grad)],
+                &self.out.shape,
+            )?,
+            Layer::Conv2dWeightBackward(o) if self.origin == Origin::Replay => b.convolution(
+                Convolution { part: Filter, stride: o.options.stride },
+                [v.of(&o.x), v.of(&o.output_grad)],
+                &self.out.shape,
+            )?,
             Layer::LayerNorm(o) => {
                 let standard = b.standardize(v.of(&o.input), number(o.epsilon))?;
                 b.affine(standard, Some(v.of(&o.gamma)), o.beta.as_ref().map(|beta| v.of(beta)), last)

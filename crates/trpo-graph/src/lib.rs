@@ -17,6 +17,7 @@
 //! ```
 
 mod builder;
+mod convolution;
 mod cut;
 mod differentiate;
 mod error;
@@ -34,11 +35,12 @@ mod trace;
 mod validate;
 
 pub use builder::Builder;
+pub use convolution::{Convolution, ConvolutionPart};
 pub use cut::Cut;
 pub use error::{Error, catch_panic};
 pub use graph::{Graph, Id, Node};
 pub use module::{Outline, Parameter, TracedModule};
-pub use onnx::{OnnxOutput, OnnxSignature};
+pub use onnx::{OnnxPort, OnnxType};
 pub use operation::{Binary, Bits, Op, Reduction, Unary};
 pub use shape::ROWS;
 pub use stage::Stage;

@@ -28,6 +28,8 @@ pub enum Op {
     Select,
     /// The product of two matrices.
     Matmul,
+    /// A convolution, or one of its two derivatives.
+    Convolution(crate::Convolution),
     /// Reduces an axis to length one.
     Reduce(Reduction, usize),
     /// The same elements in the node's shape.

@@ -2,11 +2,11 @@
 //! differentiation both go through this one interpreter.
 
 use burn::backend::tensor::{BoolTensor, FloatTensor};
-use burn::backend::{Backend, Slice, get_or_init_device_settings};
+use burn::backend::{Backend, BackendTypes, Slice, get_or_init_device_settings};
 use burn::tensor::{BoolDType, FloatDType, TensorData};
 
 use crate::shape::with_rows;
-use crate::{Binary, Bits, Graph, Node, Op, Reduction, Unary};
+use crate::{Binary, Bits, Convolution, Graph, Node, Op, Reduction, Unary};
 
 impl Graph {
     /// The outputs for `inputs` that have `rows` rows.
@@ -16,9 +16,26 @@ impl Graph {
         rows: usize,
         device: &B::Device,
     ) -> Vec<FloatTensor<B>> {
+        self.replay_with::<B>(inputs, rows, device, Convolution::compute::<B>)
+    }
+
+    pub(crate) fn replay_with<B: Backend>(
+        &self,
+        inputs: Vec<FloatTensor<B>>,
+        rows: usize,
+        device: &B::Device,
+        convolve: Convolve<B>,
+    ) -> Vec<FloatTensor<B>> {
         let values = Vec::with_capacity(self.nodes().len());
-        let mut replay =
-            Replay::<B> { graph: self, inputs, rows, device, values, reads_left: self.use_counts() };
+        let mut replay = Replay::<B> {
+            graph: self,
+            inputs,
+            rows,
+            device,
+            convolve,
+            values,
+            reads_left: self.use_counts(),
+        };
         for node in self.nodes() {
             // Most scalars are passed as numbers and never become tensors.
             let value = (!matches!(node.op, Op::Scalar(_))).then(|| replay.compute(node));
@@ -28,11 +45,15 @@ impl Graph {
     }
 }
 
+type Convolve<B> =
+    fn(Convolution, [FloatTensor<B>; 2], &[usize], &<B as BackendTypes>::Device) -> FloatTensor<B>;
+
 struct Replay<'a, B: Backend> {
     graph: &'a Graph,
     inputs: Vec<FloatTensor<B>>,
     rows: usize,
     device: &'a B::Device,
+    convolve: Convolve<B>,
     values: Vec<Option<FloatTensor<B>>>,
     reads_left: Vec<usize>,
 }
@@ -81,6 +102,9 @@ impl<B: Backend> Replay<'_, B> {
                 )
             }
             Op::Matmul => B::float_matmul(self.read(x[0]), self.read(x[1])),
+            Op::Convolution(kind) => {
+                (self.convolve)(kind, [self.read(x[0]), self.read(x[1])], &shape, self.device)
+            }
             Op::Reduce(Reduction::Sum, axis) => B::float_sum_dim(self.read(x[0]), axis),
             Op::Reduce(Reduction::Max, axis) => B::float_max_dim(self.untracked(x[0]), axis),
             Op::Reshape => B::float_reshape(self.read(x[0]), shape.into()),

@@ -45,6 +45,7 @@ fn fits(Node { op, shape, .. }: &Node, operands: &[&[usize]], inputs: &[Vec<usiz
                 && operands.iter().fold(vec![1; shape.len()], |joint, x| broadcast(&joint, x)) == *shape
         }
         (Op::Matmul, [[m, k], [l, n]]) => k == l && *shape == [*m, *n],
+        (Op::Convolution(kind), &[a, b]) => kind.fits(shape, [a, b]),
         (&Op::Reduce(_, axis), [x]) => differs_only_on(x, axis) && shape[axis] == 1,
         (Op::Reshape, [x]) => elements(x) == elements(shape),
         (Op::Expand, [x]) => expands(x),

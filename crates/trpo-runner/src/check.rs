@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use serde::Serialize;
 use trpo::method::TrustRegion;
-use trpo::{Batch, Engine, Fisher, InstructionSet, TracedModule, Vector};
+use trpo::{Batch, CompiledPolicy, Engine, Fisher, InstructionSet, TracedModule, Vector};
 use trpo_env::{Factory, Stream};
 
 use crate::{Device, Error, Settings, TrainedPolicy, Trainer};
@@ -60,18 +60,20 @@ pub fn check(
         Trainer::new(environment, Settings { steps, device: Some(Device::Cpu), ..settings.clone() })?;
     trainer.train(&mut [])?;
     let (policy, experience) = (trainer.policy()?, trainer.collect()?.experience);
+    let layout = trainer.layout();
+    let compile = |engine: &Engine| policy.compile(engine, layout, settings.memory.steps);
     let advantages = experience.discounted_returns(settings.gamma)?;
     let batch = Batch::new(&experience.observations, &experience.actions, &advantages);
 
     trainer.install(|| {
-        let (_, reference) = measure(&Engine::ndarray(), &policy, &batch, settings)?;
+        let (_, reference) = measure(compile(&Engine::ndarray())?, &policy, &batch, settings)?;
         if reference.iter().all(|&change| change == 0.0) {
             return Err(Error::Usage(
                 "with these settings no step is taken, so there is none to compare".into(),
             ));
         }
         let check = |(device, instructions, engine)| {
-            let (product_error, step) = measure(&engine, &policy, &batch, settings)?;
+            let (product_error, step) = measure(compile(&engine)?, &policy, &batch, settings)?;
             let step_error = worst_error(&policy.network, &reference, &step);
             let passed = product_error <= DeviceCheck::PRODUCT_LIMIT && step_error <= DeviceCheck::STEP_LIMIT;
             Ok(DeviceCheck { device, instructions, product_error, step_error, passed })
@@ -82,12 +84,11 @@ pub fn check(
 
 /// The product's error on this engine, and the change that a step makes to θ.
 fn measure(
-    engine: &Engine,
+    mut policy: CompiledPolicy,
     trained: &TrainedPolicy,
     batch: &Batch,
     settings: &Settings,
 ) -> Result<(f64, Vec<f32>), Error> {
-    let mut policy = trained.compile(engine)?;
     let mut rng = Stream::seed_from_u64(settings.seed);
     let v = Vector::from(trained.theta.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>());
     let fisher = Fisher::new(&policy, batch.observations, 0.0)?;

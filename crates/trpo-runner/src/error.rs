@@ -25,6 +25,9 @@ pub enum Error {
     /// A built-in environment needs something that this machine lacks.
     #[error(transparent)]
     Unavailable(trpo_env::Error),
+    /// The networks have grown until their results overflow.
+    #[error("training has diverged, and {0}; take smaller steps, or use a trust region")]
+    Diverged(trpo::Error),
     /// The update failed.
     #[error(transparent)]
     Update(#[from] trpo::Error),
@@ -42,12 +45,9 @@ pub enum Error {
 }
 
 impl Error {
-    /// Says in which of several runs a failure was.
-    pub(crate) fn in_run(self, folder: &Path) -> Self {
-        match self {
-            Self::Environment { .. } | Self::Update(_) => Self::in_file(folder)(self),
-            named => named,
-        }
+    /// Whether the run itself went wrong, so that resuming it would repeat this.
+    pub fn is_of_training(&self) -> bool {
+        matches!(self, Self::Environment { .. } | Self::Diverged(_) | Self::Update(_))
     }
 
     /// For `map_err`: says which file a failure is about.

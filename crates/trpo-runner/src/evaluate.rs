@@ -1,9 +1,8 @@
 use rand::SeedableRng;
-use rayon::prelude::*;
 use serde::Serialize;
 use trpo_env::{Factory, Stream};
 
-use crate::rollout::Group;
+use crate::rollout::{Group, with_actors};
 use crate::{Actor, Choice, Error, TrainedPolicy};
 
 /// How a policy did over whole episodes.
@@ -41,10 +40,8 @@ pub fn evaluate(
         }
         Ok(group.episodes[0].total_reward)
     };
-    let actor = Actor::new(policy, choice, 1)?;
-    let returns =
-        episode_streams(seed, episodes).into_par_iter().enumerate().map_init(|| actor.clone(), play);
-    let returns: Vec<f64> = returns.collect::<Result<_, Error>>()?;
+    let streams = Vec::from_iter(episode_streams(seed, episodes).into_iter().enumerate());
+    let returns = with_actors(environment, &policy.actor_for(choice)?, streams, play)?;
     let mean_return = returns.iter().sum::<f64>() / episodes as f64;
     let variance = returns.iter().map(|x| (x - mean_return).powi(2)).sum::<f64>() / episodes as f64;
     Ok(Evaluation { episodes, mean_return, std_return: variance.sqrt() })

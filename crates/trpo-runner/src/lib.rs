@@ -12,11 +12,14 @@
 //! # Ok::<(), trpo_runner::Error>(())
 //! ```
 
+mod actions;
 mod actor;
 mod animation;
 mod check;
+pub mod command;
 mod comparison;
 mod device;
+mod encoding;
 mod error;
 mod evaluate;
 mod exploration;
@@ -29,6 +32,7 @@ mod play;
 mod policy_file;
 mod report;
 mod rollout;
+mod row_layout;
 mod run_folder;
 pub mod settings;
 mod trained_policy;
@@ -46,6 +50,6 @@ pub use observer::Observer;
 pub use play::play;
 pub use report::write_report;
 pub use run_folder::{RunFolder, StoredRun};
-pub use settings::Settings;
+pub use settings::{Registry, Settings};
 pub use trained_policy::TrainedPolicy;
 pub use trainer::{Finish, Modules, Trainer};

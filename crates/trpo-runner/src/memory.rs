@@ -2,9 +2,10 @@
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use trpo::{Engine, Fisher, MlpConfig};
-use trpo_env::{Factory, Spec};
+use trpo_env::Factory;
 
-use crate::actor::family_for;
+use crate::actions::family_for;
+use crate::encoding::Encoding;
 use crate::rollout::estimator;
 use crate::settings::Sampling;
 use crate::{Device, Error, Settings};
@@ -16,83 +17,116 @@ pub(crate) fn runs_that_fit(settings: &Settings, environment: &Factory) -> Resul
     );
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let available = system.total_memory().min(limit) as f64;
-    let (rollout, networks) = needed_bytes(settings, environment.spec());
-    let rollout = rollout + settings.rollout.envs as f64 * environment.bytes_per_copy() as f64;
-    let branches = branch_bytes(settings, environment.spec());
-    let needed = rollout + branches + networks;
+    let parts = needed_bytes(settings, environment)?;
+    let needed: f64 = parts.iter().map(|(bytes, _)| bytes).sum();
     // Zero means that this system does not tell.
     if available == 0.0 || needed <= available {
         return Ok(if available == 0.0 { usize::MAX } else { (available / needed) as usize });
     }
-    let cause = if branches > rollout.max(networks) {
-        "`vine.states` × `vine.actions` × `vine.steps`"
-    } else if rollout > networks && settings.rollout.episodes.is_some() {
-        "`rollout.episodes` × `env.max_episode_steps`"
-    } else if rollout > networks {
-        "`rollout.envs` × `rollout.steps`"
-    } else {
-        "`policy.hidden` and `critic.hidden`"
-    };
+    let (_, cause) =
+        parts.into_iter().fold((0.0, ""), |largest, part| if part.0 > largest.0 { part } else { largest });
     let (needed, available) = (needed / 1e9, available / 1e9);
     Err(Error::Usage(format!(
         "this run needs about {needed:.1} GB of memory and the machine has {available:.1} GB; reduce {cause}"
     )))
 }
 
-/// Estimates for the rollout and for the networks, in `f64`, where no size overflows.
-fn needed_bytes(settings: &Settings, spec: &Spec) -> (f64, f64) {
-    let (inputs, outputs) =
-        (spec.observation.size() as f64, family_for(&spec.action).parameter_size() as f64);
-    let parameters = |network| parameter_count(network, spec);
-    let (envs, rows) = (settings.rollout.envs as f64, most_rows(settings));
+/// Estimates for the rollout, the branches and the networks, each with what decides it. They are in `f64`,
+/// where no size overflows.
+fn needed_bytes(settings: &Settings, environment: &Factory) -> Result<[(f64, &'static str); 3], Error> {
+    let Settings { rollout, vine, update, memory, .. } = settings;
+    let (spec, time_limit) = (environment.spec(), settings.env.max_episode_steps.unwrap_or(1) as f64);
+    let (encoding, family) = (Encoding::of(spec), family_for(&spec.action, settings.policy.distribution));
+    let (inputs, outputs, envs) =
+        (spec.input_size() as f64, family.parameter_size() as f64, rollout.envs as f64);
+    let (rows, row_cause) = match rollout.episodes {
+        Some(episodes) => (episodes as f64 * time_limit, "`rollout.episodes` × `env.max_episode_steps`"),
+        None => (envs * rollout.steps as f64, "`rollout.envs` × `rollout.steps`"),
+    };
     // Noise that carries over puts the step before into each row.
     let widening = if settings.policy.noise_correlation > 0.0 { 2.0 } else { 1.0 };
-    // Observations are held raw, normalised and in tiles; each row has a dozen or so other values.
-    let rollout = rows * 4.0 * (4.0 * inputs * widening + 3.0 * outputs + 12.0) + envs * 1024.0;
-    // A vine saves the environment's state at every step.
-    let rollout = rollout
-        + if settings.rollout.sampling == Sampling::Vine { rows * (256.0 + 24.0 * inputs) } else { 0.0 };
-    // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
-    let policy = parameters(&settings.policy.network) * (settings.update.step.cg_iterations as f64 + 24.0);
-    let critic = 24.0 * parameters(&settings.critic.network);
-    let threads = settings.thread_count() as f64;
-    let sums = threads * (parameters(&settings.policy.network) + parameters(&settings.critic.network));
+    // Floats are held raw, normalised and in tiles; each row has a dozen or so other values.
+    let observation = encoding
+        .packing(spec.input_size())
+        .map_or(16.0 * inputs * widening, |packing| packing.row_bytes() as f64);
+    let row = observation + 4.0 * (6.0 * memory.size as f64 + 3.0 * outputs + 12.0);
+    let copies = envs * (1024.0 + 12.0 * inputs + environment.bytes_per_copy() as f64);
 
-    let [units, critic_units] =
-        [&settings.policy.network, &settings.critic.network].map(|n| n.hidden.iter().sum::<usize>() as f64);
-    let units = units * widening;
-    let kept = (4.0 * rows * settings.update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
-    let rows_at_once = if settings.device == Some(Device::Cpu) {
-        trpo_cpu::TILE as f64 * threads
+    // A vine saves the environment's state at every step, and each branch's rewards and last observation.
+    let branches = rows.min(vine.states as f64) * estimator(&family, vine).actions() as f64;
+    let branch = 8.0 * time_limit.min(vine.steps.unwrap_or(0) as f64) + 32.0 * (inputs + outputs);
+    let [states, branches] = if rollout.sampling == Sampling::Vine {
+        [rows * (256.0 + 24.0 * inputs), branches * branch]
     } else {
-        Engine::BURN_TILE as f64
+        [0.0; 2]
     };
-    let tiles = 4.0 * rows_at_once.min(rows) * (units + critic_units);
-    (rollout + kept, 4.0 * (policy + critic + sums + tiles))
+
+    let senses = Senses::of(settings, &encoding)?;
+    let [(policy, units), (critic, critic_units)] =
+        [&settings.policy.network, &settings.critic.network].map(|network| senses.before(network, outputs));
+    let (threads, units) = (settings.thread_count() as f64, units * widening);
+    // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
+    let vectors = policy * (update.step.cg_iterations as f64 + 24.0 + threads) + critic * (24.0 + threads);
+    let kept = (4.0 * rows * update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
+    let sequence = if memory.size > 0 { memory.steps as f64 } else { 1.0 };
+    let tile = match settings.device {
+        Some(Device::Cpu) => trpo_cpu::TILE as f64 * threads * sequence,
+        _ => (Engine::BURN_TILE as f64 * sequence)
+            .min(Engine::BURN_ELEMENTS as f64 / encoding.feature_size() as f64),
+    };
+    let tiles = 4.0 * tile.min(rows) * (units + critic_units);
+    Ok([
+        (rows * row + copies + states + kept, row_cause),
+        (branches, "`vine.states` × `vine.actions` × `vine.steps`"),
+        (4.0 * (vectors + tiles), "`policy.hidden` and `critic.hidden`, or the observation's size"),
+    ])
 }
 
-fn time_limit(settings: &Settings) -> f64 {
-    settings.env.max_episode_steps.unwrap_or(1) as f64
+/// The size of what lies before a perceptron.
+struct Senses {
+    parameters: f64,
+    /// The values that it computes for each step.
+    units: f64,
+    outputs: f64,
 }
 
-fn most_rows(settings: &Settings) -> f64 {
-    let fixed = settings.rollout.envs as f64 * settings.rollout.steps as f64;
-    settings.rollout.episodes.map_or(fixed, |episodes| episodes as f64 * time_limit(settings))
-}
+impl Senses {
+    fn of(settings: &Settings, encoding: &Encoding) -> Result<Self, Error> {
+        let (images, features, state) =
+            (encoding.images(), encoding.feature_size() as f64, settings.memory.size as f64);
+        let (config, mut senses) = (
+            settings.convolution.config(&images)?,
+            Self { parameters: 0.0, units: features, outputs: features },
+        );
+        for image in &images {
+            let shapes = config.shapes(image).unwrap_or_default();
+            let sizes = Vec::from_iter(
+                shapes.iter().map(|shape| shape.iter().map(|&length| length as f64).product::<f64>()),
+            );
+            let filters = config
+                .layers
+                .iter()
+                .zip(&shapes)
+                .map(|(layer, shape)| (layer.kernel.pow(2) * layer.channels) as f64 * shape[2] as f64);
+            senses.parameters += filters.sum::<f64>();
+            senses.units += sizes.iter().sum::<f64>();
+            senses.outputs += sizes.last().unwrap_or(&0.0) - image.size() as f64;
+        }
+        let Self { parameters, units, outputs } = senses;
+        Ok(Self {
+            parameters: parameters + 3.0 * state * (outputs + state),
+            units: units + 6.0 * state,
+            outputs: outputs + state,
+        })
+    }
 
-/// Each branch keeps its rewards, its first action and its last observation.
-fn branch_bytes(settings: &Settings, spec: &Spec) -> f64 {
-    let Settings { vine, rollout, .. } = settings;
-    let branches = most_rows(settings).min(vine.states as f64)
-        * estimator(family_for(&spec.action), vine).actions() as f64;
-    let values = time_limit(settings).min(vine.steps.unwrap_or(0) as f64)
-        + 4.0 * (spec.observation.size() + spec.action.size()) as f64;
-    if rollout.sampling == Sampling::Vine { 8.0 * branches * values } else { 0.0 }
-}
-
-/// About how many parameters a policy of this architecture has.
-fn parameter_count(network: &MlpConfig, spec: &Spec) -> f64 {
-    let widths = network.hidden.iter().copied().chain([family_for(&spec.action).parameter_size()]);
-    let layer = |(sum, before): (f64, f64), width: usize| (sum + (before + 1.0) * width as f64, width as f64);
-    widths.fold((0.0, spec.observation.size() as f64), layer).0
+    /// The parameters and the units of the whole network.
+    fn before(&self, perceptron: &MlpConfig, outputs: f64) -> (f64, f64) {
+        let hidden = perceptron.hidden.iter().map(|&width| width as f64);
+        let layer = |(sum, before): (f64, f64), width: f64| (sum + (before + 1.0) * width, width);
+        (
+            hidden.clone().chain([outputs]).fold((self.parameters, self.outputs), layer).0,
+            self.units + hidden.sum::<f64>(),
+        )
+    }
 }

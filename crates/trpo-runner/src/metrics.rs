@@ -37,8 +37,7 @@ pub struct Metrics {
     pub episodes: Vec<Episode>,
     /// Whether the policy changed.
     pub accepted: bool,
-    /// δ in this iteration, if the method has one.
-    pub kl_limit: Option<f64>,
+
     /// The policy's step.
     #[serde(flatten)]
     pub step: StepReport,

@@ -1,5 +1,7 @@
 //! Running statistics of observations and of returns.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// The most deviations that a normalised observation may lie from the mean.
@@ -85,9 +87,21 @@ pub(crate) struct Normalizer {
 }
 
 impl Normalizer {
-    pub(crate) fn apply(&self, rows: &mut [f32]) {
-        for row in rows.chunks_mut(self.means.len()) {
-            for ((x, mean), scale) in row.iter_mut().zip(&self.means).zip(&self.scales) {
+    /// Each run of an observation's numbers, with their means and scales.
+    pub(crate) fn parts(
+        &self,
+        numbers: impl Iterator<Item = Range<usize>>,
+    ) -> impl Iterator<Item = (Range<usize>, &[f32], &[f32])> {
+        numbers.scan(0, |start, range| {
+            let own = *start..*start + range.len();
+            *start = own.end;
+            Some((range, &self.means[own.clone()], &self.scales[own]))
+        })
+    }
+
+    pub(crate) fn apply(&self, observation: &mut [f32], numbers: impl Iterator<Item = Range<usize>>) {
+        for (range, means, scales) in self.parts(numbers) {
+            for ((x, mean), scale) in observation[range].iter_mut().zip(means).zip(scales) {
                 *x = ((*x - mean) * scale).clamp(-self.clip, self.clip);
             }
         }
@@ -107,7 +121,7 @@ mod tests {
         assert!((moments.variances[0] - 3.5).abs() < 1e-12 && moments.variances[1] == 0.0);
 
         let mut rows = [3.0 + 3.5_f32.sqrt(), 1e6, -1e9, 1.5e6];
-        moments.normalizer().apply(&mut rows);
+        rows.chunks_mut(2).for_each(|row| moments.normalizer().apply(row, [0..1, 1..2].into_iter()));
         assert!(rows.iter().zip([1.0, 0.0, -10.0, 0.5]).all(|(a, b)| (a - b).abs() < 1e-6), "{rows:?}");
     }
 }

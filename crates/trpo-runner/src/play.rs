@@ -7,7 +7,7 @@ use trpo_env::Factory;
 use crate::animation::encode_gif;
 use crate::evaluate::episode_streams;
 use crate::rollout::Group;
-use crate::{Actor, Choice, Episode, Error, TrainedPolicy, whole_file};
+use crate::{Choice, Episode, Error, TrainedPolicy, whole_file};
 
 /// A longer episode is drawn only this far.
 const MAX_STEPS: usize = 10_000;
@@ -21,7 +21,7 @@ pub fn play(
     gif: impl AsRef<Path>,
 ) -> Result<Episode, Error> {
     policy.check_fits(environment)?;
-    let (mut actor, gif) = (Actor::new(policy, choice, 1)?, gif.as_ref());
+    let (mut actor, gif) = (policy.actor_for(choice)?, gif.as_ref());
     let mut group = Group::new(environment, policy.spec(), &actor, 0, episode_streams(seed, 1))?;
     let mut scenes = vec![group.draw(0)?];
     while !group.has_ended(0) && scenes.len() <= MAX_STEPS {

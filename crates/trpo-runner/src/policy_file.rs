@@ -11,12 +11,13 @@ use trpo::{Family, TracedModule};
 use trpo_env::Spec;
 use trpo_graph::Outline;
 
-use crate::actor::family_for;
+use crate::actions::check_serves;
+use crate::encoding::Encoding;
 use crate::error::Fault;
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::run_folder::POLICY;
-use crate::settings::{Architecture, EnvSettings};
+use crate::settings::{Architecture, ConvolutionSettings, EnvSettings};
 use crate::{Error, TrainedPolicy, whole_file};
 
 const FORMAT_VERSION: u64 = 1;
@@ -34,6 +35,7 @@ struct Header {
     env: EnvSettings,
     spec: Spec,
     architecture: Architecture,
+    convolution: ConvolutionSettings,
     distribution: Family,
     noise_correlation: f64,
     normalizer: Option<NormalizerHeader>,
@@ -75,7 +77,8 @@ impl TrainedPolicy {
             env: self.env.clone(),
             spec: self.spec.clone(),
             architecture: self.architecture.clone(),
-            distribution: self.family,
+            convolution: self.convolution.clone(),
+            distribution: self.family.clone(),
             noise_correlation: self.noise_correlation,
             normalizer: self
                 .normalizer
@@ -111,6 +114,7 @@ impl TrainedPolicy {
             env,
             spec,
             architecture,
+            convolution,
             distribution: family,
             noise_correlation,
             normalizer,
@@ -123,9 +127,10 @@ impl TrainedPolicy {
         }
         let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());
         let network = TracedModule::from_parts(graph, constants.map(|tensor| floats(&tensor)).collect())?;
-        let inputs = spec.observation.size();
-        if family != family_for(&spec.action)
-            || (network.input_width(), network.output_width()) != (inputs, family.parameter_size())
+        let (inputs, state_size) =
+            (Encoding::of(&spec).number_count(), network.input_width().checked_sub(spec.input_size()));
+        if check_serves(&family, &spec.action).is_err()
+            || state_size.map(|size| family.parameter_size() + size) != Some(network.output_width())
         {
             return Err("its network does not fit its spaces".into());
         }
@@ -159,7 +164,17 @@ impl TrainedPolicy {
             })),
             None => None,
         };
-        Ok(Self { env, spec, architecture, family, noise_correlation, network, theta, normalizer })
+        Ok(Self {
+            env,
+            spec,
+            architecture,
+            convolution,
+            family,
+            noise_correlation,
+            network,
+            theta,
+            normalizer,
+        })
     }
 }
 

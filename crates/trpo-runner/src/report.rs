@@ -2,7 +2,7 @@ use std::path::Path;
 
 use trpo_report::Report;
 
-use crate::{Comparison, Error, RunFolder, whole_file};
+use crate::{Comparison, Error, whole_file};
 
 /// Draws these run folders as one HTML page, and returns what looks wrong in them. If `page`
 /// ends in `.svg`, it gets the learning curve alone.
@@ -22,12 +22,8 @@ pub fn write_report(
 /// Draws a comparison's runs into its folder.
 pub(crate) fn write_comparison(runs: &[impl AsRef<Path> + Sync], folder: &Path) -> Result<(), Error> {
     let report = read(runs)?;
-    let files = [
-        (RunFolder::REPORT, report.html()),
-        (Comparison::RETURNS, report.return_svg()),
-        (Comparison::KL, report.kl_svg()),
-    ];
-    files.iter().try_for_each(|(name, text)| whole_file::write(&folder.join(name), text.as_bytes()))
+    let mut files = Comparison::FILES.iter().zip([report.html(), report.return_svg(), report.kl_svg()]);
+    files.try_for_each(|(name, text)| whole_file::write(&folder.join(name), text.as_bytes()))
 }
 
 fn read(folders: &[impl AsRef<Path> + Sync]) -> Result<Report, Error> {

@@ -3,10 +3,12 @@ use std::sync::Arc;
 use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
 use trpo_env::{Factory, Spec};
 
+use crate::encoding::Encoding;
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
-use crate::settings::{Architecture, EnvSettings};
-use crate::{Actor, Choice, Error};
+use crate::row_layout::{Memory, RowLayout};
+use crate::settings::{Architecture, Continuous, ConvolutionSettings, EnvSettings};
+use crate::{Actor, Choice, Error, Settings};
 
 /// All that acting needs: weights, the network's graph, spaces and normaliser.
 #[derive(Clone, Debug)]
@@ -14,14 +16,30 @@ pub struct TrainedPolicy {
     pub(crate) env: EnvSettings,
     pub(crate) spec: Spec,
     pub(crate) architecture: Architecture,
+    pub(crate) convolution: ConvolutionSettings,
     pub(crate) family: Family,
     pub(crate) noise_correlation: f64,
+    /// [observation, mask, state] ↦ [distribution, next state]
     pub(crate) network: TracedModule,
     pub(crate) theta: Vec<f32>,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
 }
 
 impl TrainedPolicy {
+    pub(crate) fn new(
+        settings: &Settings,
+        spec: Spec,
+        family: Family,
+        network: TracedModule,
+        theta: Vec<f32>,
+        normalizer: Option<Arc<Normalizer>>,
+    ) -> Self {
+        let (env, convolution) = (settings.env.clone(), settings.convolution.clone());
+        let (architecture, noise_correlation) =
+            (settings.policy.architecture(), settings.policy.noise_correlation);
+        Self { env, spec, architecture, convolution, family, noise_correlation, network, theta, normalizer }
+    }
+
     /// The environment that it was trained on.
     pub fn env(&self) -> &EnvSettings {
         &self.env
@@ -34,7 +52,12 @@ impl TrainedPolicy {
 
     /// Compiles it for acting.
     pub fn actor(&self) -> Result<Actor, Error> {
-        Actor::new(self, Choice::MostLikely, 1)
+        self.actor_for(Choice::MostLikely)
+    }
+
+    /// The same, for [`Actor::act_on_each`] to choose in this way.
+    pub fn actor_for(&self, choice: Choice) -> Result<Actor, Error> {
+        Actor::new(self, choice, 1, None)
     }
 
     /// Writes its weights into a module of the type that was trained. The module expects normalised
@@ -43,41 +66,58 @@ impl TrainedPolicy {
         Ok(self.network.store(&self.theta, module)?)
     }
 
-    pub(crate) fn exploration(&self) -> Exploration {
-        Exploration {
-            observation_size: self.network.input_width(),
-            family: self.family,
-            correlation: self.noise_correlation as f32,
-        }
+    /// The values that it remembers from step to step.
+    pub(crate) fn state_size(&self) -> usize {
+        self.network.output_width() - self.family.parameter_size()
     }
 
-    /// Compiles it for training, on the rows that its exploration gives.
-    pub(crate) fn compile(&self, engine: &Engine) -> Result<CompiledPolicy, Error> {
-        Ok(CompiledPolicy::from_traced(
-            engine,
-            self.exploration().policy(&self.network)?,
-            self.family,
-            self.theta.clone(),
-        )?)
+    /// The rows that it needs to choose so, beside this critic.
+    pub(crate) fn layout(&self, choice: Choice, critic: Option<&TracedModule>) -> RowLayout {
+        let (observation_size, correlation) = (self.spec.observation.size(), self.noise_correlation as f32);
+        let memory = match (self.state_size(), critic.map_or(0, |critic| critic.output_width() - 1)) {
+            _ if correlation > 0.0 && choice == Choice::Sample => Memory::Noise(Exploration {
+                observation_size,
+                action_size: self.family.action_size(),
+                correlation,
+            }),
+            (0, 0) => Memory::Nothing,
+            (policy, critic) => Memory::States { policy, critic },
+        };
+        RowLayout { observation_size, input_size: self.spec.input_size(), memory }
+    }
+
+    /// Compiles it for training on such rows, through this many steps if it is recurrent.
+    pub(crate) fn compile(
+        &self,
+        engine: &Engine,
+        layout: RowLayout,
+        steps: usize,
+    ) -> Result<CompiledPolicy, Error> {
+        let network = layout.policy(&self.network, &self.family, Some(steps))?;
+        Ok(CompiledPolicy::from_traced(engine, network, self.family.clone(), self.theta.clone())?)
+    }
+
+    /// Makes settings say what this policy is.
+    pub(crate) fn describe(&self, settings: &mut Settings) {
+        if Encoding::of(&self.spec).number_count() > 0 {
+            settings.rollout.normalize = self.normalizer.is_some();
+        }
+        let has_beta = self.family.variables().iter().any(|family| matches!(family, Family::Beta { .. }));
+        settings.policy.distribution = if has_beta { Continuous::Beta } else { Continuous::Gaussian };
+        settings.policy.noise_correlation = self.noise_correlation;
+        settings.policy.set_architecture(self.architecture.clone());
+        (settings.convolution, settings.memory.size) = (self.convolution.clone(), self.state_size());
     }
 
     /// Refuses an environment in which it cannot act as it was trained to.
     pub(crate) fn check_fits(&self, environment: &Factory) -> Result<(), Error> {
-        let (trained, given) = (&self.spec, environment.spec());
-        let difference = if trained.observation.size() != given.observation.size() {
-            format!(
-                "the policy sees {}, but {} shows {}",
-                trained.observation,
-                environment.name(),
-                given.observation
-            )
-        } else if trained.action != given.action {
-            format!(
-                "the policy acts in {:?}, but {} takes {:?}",
-                trained.action,
-                environment.name(),
-                given.action
-            )
+        let (trained, given, name) = (&self.spec, environment.spec(), environment.name());
+        let difference = if trained.action != given.action {
+            format!("the policy acts in {:?}, but {name} takes {:?}", trained.action, given.action)
+        } else if trained.masked != given.masked {
+            format!("only one of the policy and {name} has an action mask")
+        } else if Encoding::of(trained) != Encoding::of(given) {
+            format!("the policy sees {}, but {name} shows {}", trained.observation, given.observation)
         } else {
             return Ok(());
         };

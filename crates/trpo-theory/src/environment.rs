@@ -28,11 +28,11 @@ impl Mdp {
 impl Environment for MdpEnvironment {
     fn spec(&self) -> Spec {
         let states = self.mdp.states();
-        Spec {
-            observation: Space::Box { low: vec![0.0; states], high: vec![1.0; states] },
-            action: Space::Discrete(self.mdp.actions()),
-            max_episode_steps: self.time_limit,
-        }
+        Spec::new(
+            Space::bounded(vec![0.0; states], vec![1.0; states]),
+            Space::Discrete(self.mdp.actions()),
+            self.time_limit,
+        )
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

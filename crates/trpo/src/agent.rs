@@ -10,7 +10,8 @@ use crate::critic::CriticState;
 use crate::method::TrustRegion;
 use crate::step::step_with_critic;
 use crate::{
-    Batch, CompiledCritic, CompiledPolicy, Error, Experience, Fit, Method, StepReport, UpdateSettings,
+    Batch, CompiledCritic, CompiledPolicy, Error, Experience, Fit, Method, Observations, StepReport,
+    UpdateSettings,
 };
 
 /// What one update did.
@@ -85,27 +86,30 @@ impl Agent {
     ) -> Result<UpdateReport, Error> {
         settings.validate()?;
         let Experience { observations, actions, rewards, branches, .. } = experience;
-        check_rows("observations", observations, rewards.len(), self.policy.network().input_width())?;
+        Observations::from(observations).check(rewards.len(), self.policy.network().input_width())?;
         let (advantages, returns) = self.advantages_and_returns(experience, settings)?;
         let action_values;
         let batch = match branches {
             None => Batch::new(observations, actions, &advantages),
             Some(branches) => {
                 action_values = branches.action_values(self.critic.as_ref(), settings.gamma)?;
-                let (observations, actions) = (&branches.observations, &branches.actions);
+                let (observations, actions) = ((&branches.observations).into(), &branches.actions);
                 Batch { observations, actions, advantages: &action_values, estimator: branches.estimator }
             }
         };
 
         let Self { policy, critic, method, streams: [policy_stream, critic_stream] } = self;
         let steps_before = critic.as_ref().map_or(0, CompiledCritic::steps);
+        let length = policy.network().sequence_length();
         let (engine, together) = (policy.engine.clone(), method.trains_critic() && branches.is_none());
         let mut step = |fit: Option<Fit>| {
             step_with_critic(&mut **method, policy, &batch, &settings.step, policy_stream, fit)
         };
         let step = match critic {
             None => step(None)?,
-            Some(critic) if together => step(Some(Fit { critic, targets: &returns }))?,
+            Some(critic) if together && critic.network().sequence_length() == length => {
+                step(Some(Fit { critic, targets: &returns }))?
+            }
             Some(critic) => {
                 let fit = || critic.fit(observations, &returns, &settings.fit, critic_stream);
                 let (step, fitted) = engine.join(|| step(None), fit);

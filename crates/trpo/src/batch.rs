@@ -1,13 +1,13 @@
 use trpo_policy::Family;
 
-use crate::{Error, Estimator};
+use crate::{Error, Estimator, Observations};
 
 /// Samples gathered with the policy as it is now. Each row is one state, with one action or, from a
 /// vine, with K.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'a> {
     /// Row after row, the values that the policy saw.
-    pub observations: &'a [f32],
+    pub observations: Observations<'a>,
     /// Row after row, each action as it was sampled, before any clipping. A choice is its index.
     pub actions: &'a [f32],
     /// For each action, how much better it was than the policy's average in that state. Where a row
@@ -19,8 +19,8 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// A single path's batch: one sampled action in each row.
-    pub fn new(observations: &'a [f32], actions: &'a [f32], advantages: &'a [f32]) -> Self {
-        Self { observations, actions, advantages, estimator: Estimator::SinglePath }
+    pub fn new(observations: impl Into<Observations<'a>>, actions: &'a [f32], advantages: &'a [f32]) -> Self {
+        Self { observations: observations.into(), actions, advantages, estimator: Estimator::SinglePath }
     }
 
     /// How many rows it has.
@@ -30,7 +30,7 @@ impl<'a> Batch<'a> {
 
     /// How many values each row's observation has.
     pub fn observation_size(&self) -> Result<usize, Error> {
-        let (values, rows) = (self.observations.len(), self.rows());
+        let (values, rows) = (self.observations.size(), self.rows());
         if rows == 0 {
             return Err(Error::Data { what: "advantages", reason: "there are none".into() });
         }
@@ -42,16 +42,20 @@ impl<'a> Batch<'a> {
     }
 
     /// Checks the advantages, and that the actions are of this family.
-    pub(crate) fn check(&self, family: Family) -> Result<(), Error> {
+    pub(crate) fn check(&self, family: &Family) -> Result<(), Error> {
         let count = self.estimator.actions();
         check_rows("advantages", self.advantages, self.rows(), count)?;
         check_rows("actions", self.actions, self.rows(), count * family.action_size())?;
         let in_order = |(index, &action): (usize, &f32)| action == (index % count) as f32;
-        let reason = match (self.actions.iter().find(|&&action| !family.allows(action)), self.estimator) {
-            (Some(action), _) => format!("{action} is no action of a {family:?}"),
+        let reason = match (
+            self.actions.chunks(family.action_size()).find(|action| !family.allows(action)),
+            self.estimator,
+        ) {
+            (Some([action]), _) => format!("{action} is no action of a {family:?}"),
+            (Some(action), _) => format!("{action:?} is no action of a {family:?}"),
             (_, Estimator::SelfNormalized(1)) => "self-normalising needs two or more in each row".into(),
             (_, Estimator::AllActions(choices))
-                if family != (Family::Categorical { choices })
+                if *family != (Family::Categorical { choices })
                     || !self.actions.iter().enumerate().all(in_order) =>
             {
                 format!("each row must hold every choice of a {family:?}, in order")

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use burn::module::Module;
+use burn::tensor::Tensor;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
-use trpo_graph::{Builder, Graph, ROWS, TracedModule, trace};
+use trpo_graph::{Builder, Graph, TracedModule, trace};
 use trpo_policy::Critic;
 
 use crate::batch::check_rows;
-use crate::engine::Program;
-use crate::minibatch::check_picks;
-use crate::{Adam, Engine, Error, FitSettings, Pace, Vector, for_each_minibatch};
+use crate::engine::{Layout, Program};
+use crate::minibatch::{check_picks, for_each_minibatch};
+use crate::{Adam, Engine, Error, FitSettings, Observations, Pace, Vector};
 
 /// A critic, traced and compiled for one engine, with its parameters and its optimiser's state.
 #[derive(Clone)]
@@ -49,10 +51,7 @@ impl CompiledCritic {
     /// Compiles a network that was traced before, such as a stored one.
     pub fn from_traced(engine: &Engine, network: TracedModule, theta: Vec<f32>) -> Result<Self, Error> {
         check_rows("critic's parameters", &theta, 1, network.parameter_count())?;
-        if network.output_width() != 1 {
-            let reason = format!("a critic gives one value for each row, not {}", network.output_width());
-            return Err(trpo_graph::Error::Failed(reason).into());
-        }
+        check_outputs(&network, 1)?;
 
         Ok(Self {
             engine: engine.clone(),
@@ -70,37 +69,56 @@ impl CompiledCritic {
     }
 
     /// V(s) for observations given row after row.
-    pub fn values(&self, observations: &[f32]) -> Result<Vec<f32>, Error> {
-        let width = self.network.input_width();
-        check_rows("observations", observations, observations.len().div_ceil(width), width)?;
-        let ([], values) = self.values.run(&[&self.theta], &[&self.engine.rows(observations, width)])?;
-        values[0].to_vec()
+    pub fn values<'a>(&self, observations: impl Into<Observations<'a>>) -> Result<Vec<f32>, Error> {
+        let (observations, width) = (observations.into(), self.network.input_width());
+        let steps = observations.size().div_ceil(width);
+        observations.check(steps, width)?;
+        let ([], values) =
+            self.values.run(&[&self.theta], &[&self.layout(steps).rows(observations, None)])?;
+        let mut values = values[0].to_vec()?;
+        values.truncate(steps);
+        Ok(values)
     }
 
     /// Moves V(s) toward the targets, in minibatches that `rng` shuffles.
-    pub fn fit(
+    pub fn fit<'a>(
         &mut self,
-        observations: &[f32],
+        observations: impl Into<Observations<'a>>,
         targets: &[f32],
         settings: &FitSettings,
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
         settings.validate()?;
         check_rows("critic's targets", targets, targets.len(), 1)?;
-        check_rows("observations", observations, targets.len(), self.network.input_width())?;
-        for_each_minibatch(targets.len(), settings.batch, settings.epochs, rng, |rows| {
-            self.ascend(&self.gradient(observations, targets, rows)?, settings.learning_rate)
-        })
+        let (observations, layout) = (observations.into(), self.layout(targets.len()));
+        observations.check(targets.len(), self.network.input_width())?;
+        for_each_minibatch(
+            layout.sequences(),
+            layout.sequences_for(settings.batch),
+            settings.epochs,
+            rng,
+            |rows| self.ascend(&self.gradient(observations, targets, rows)?, settings.learning_rate),
+        )
     }
 
     /// The gradient of −(V(s) − target)², averaged over the rows with these indices.
-    pub fn gradient(&self, observations: &[f32], targets: &[f32], rows: &[usize]) -> Result<Vector, Error> {
-        let width = self.network.input_width();
-        check_picks(rows, targets.len().min(observations.len() / width))?;
-        let inputs =
-            [self.engine.picked_rows(observations, width, rows), self.engine.picked_rows(targets, 1, rows)];
+    pub fn gradient(
+        &self,
+        observations: Observations,
+        targets: &[f32],
+        rows: &[usize],
+    ) -> Result<Vector, Error> {
+        let layout = self.layout(targets.len());
+        check_picks(rows, layout.sequences())?;
+        if observations.size() != targets.len() * self.network.input_width() {
+            return Err(Error::Data {
+                what: "critic's targets",
+                reason: "there must be one for each observation".into(),
+            });
+        }
+        let inputs = [observations, targets.into()].map(|values| layout.rows(values, Some(rows)));
         let ([total], _) = self.gradient.run(&[&self.theta], &inputs.each_ref())?;
-        Ok(total.scaled(-1.0 / rows.len() as f64))
+        Ok(total.scaled(-1.0 / layout.steps_in(rows.len())))
     }
 
     /// Takes one step of Adam along such a gradient.
@@ -121,6 +139,10 @@ impl CompiledCritic {
     /// Writes the parameters into a module of the same architecture.
     pub fn store(&self, critic: &mut impl Critic) -> Result<(), Error> {
         Ok(self.network.store(&self.theta.values()?, critic)?)
+    }
+
+    fn layout(&self, steps: usize) -> Layout<'_> {
+        Layout::new(&self.engine, &self.network, steps)
     }
 
     pub(crate) fn state(&self) -> Result<CriticState, Error> {
@@ -144,14 +166,35 @@ pub fn trace_critic<C: Critic>(
     critic: &C,
     observation_size: usize,
 ) -> Result<(TracedModule, Vec<f32>), Error> {
-    let (network, theta) = TracedModule::new(critic, observation_size, C::forward)?;
-    network.verify(&theta, critic, C::forward)?;
+    trace_values(critic, observation_size, 1, C::forward)
+}
+
+/// The same for any module with this many outputs, of which the first is the value.
+pub(crate) fn trace_values<M: Module>(
+    module: &M,
+    inputs: usize,
+    outputs: usize,
+    forward: impl Fn(&M, Tensor<2>) -> Tensor<2>,
+) -> Result<(TracedModule, Vec<f32>), Error> {
+    let (network, theta) = TracedModule::new(module, inputs, &forward)?;
+    check_outputs(&network, outputs)?;
+    network.verify(&theta, module, forward)?;
     Ok((network, theta))
+}
+
+fn check_outputs(network: &TracedModule, outputs: usize) -> Result<(), Error> {
+    match (network.output_width() + 1).saturating_sub(outputs) {
+        1 => Ok(()),
+        values => {
+            Err(trpo_graph::Error::Failed(format!("a critic gives one value for each row, not {values}"))
+                .into())
+        }
+    }
 }
 
 /// (θ; observations, targets) ↦ Σ ∇(V(s) − target)²
 fn gradient_graph(network: &Graph) -> Result<Graph, Error> {
-    let column = &[ROWS, 1][..];
+    let column = network.output_shape(0);
     let loss = trace(&[column, column], |inputs| vec![(inputs.get::<2>(0) - inputs.get::<2>(1)).square()])?;
     let mut b = Builder::default();
     let [theta, observations, targets] =

@@ -1,13 +1,13 @@
 //! What a policy met, and the advantages that follow from it.
 
 use crate::batch::check_rows;
-use crate::{CompiledCritic, Error, Estimator, gae};
+use crate::{CompiledCritic, Error, Estimator, ObservationRows, gae};
 
 /// Trajectories laid end to end. Each row is one time step.
 #[derive(Clone, Debug, Default)]
 pub struct Experience {
     /// Row after row, the values that the policy saw.
-    pub observations: Vec<f32>,
+    pub observations: ObservationRows,
     /// Row after row, the action as it was sampled.
     pub actions: Vec<f32>,
     /// Each row's reward.

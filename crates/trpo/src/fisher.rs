@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use trpo_graph::shape::width;
-use trpo_graph::{Builder, Graph, Id, ROWS, trace};
+use trpo_graph::{Builder, Graph, Id, trace};
 use trpo_policy::Distribution;
 
 use crate::engine::{Program, Rows};
 use crate::policy::PolicyGraphs;
-use crate::{CompiledPolicy, Error, Estimator, Vector};
+use crate::{CompiledPolicy, Error, Estimator, Observations, Vector};
 
 /// v ↦ (F + damping · I) v, for a policy's present parameters and some observations.
 pub struct Fisher<'a> {
@@ -18,7 +18,7 @@ pub struct Fisher<'a> {
     keeps: bool,
     /// The observations, any actions, then whatever is kept.
     inputs: Vec<Rows>,
-    rows: usize,
+    steps: f64,
     damping: f64,
 }
 
@@ -27,26 +27,46 @@ impl<'a> Fisher<'a> {
     pub const KEPT_BYTES: usize = 1 << 30;
 
     /// Does all the work that is the same for every v. The observations are row after row.
-    pub fn new(policy: &'a CompiledPolicy, observations: &[f32], damping: f64) -> Result<Self, Error> {
-        let rows = observations.len().div_ceil(policy.network().input_width());
-        Self::on_rows(policy, Metric::Kl, vec![policy.observations(observations, rows)?], rows, damping)
+    pub fn new<'b>(
+        policy: &'a CompiledPolicy,
+        observations: impl Into<Observations<'b>>,
+        damping: f64,
+    ) -> Result<Self, Error> {
+        let observations = observations.into();
+        let rows = observations.size().div_ceil(policy.network().input_width());
+        Self::on_rows(
+            policy,
+            Metric::Kl,
+            vec![policy.observations(observations, rows)?],
+            policy.layout(rows).sequences(),
+            damping,
+        )
     }
 
     pub(crate) fn on_rows(
         policy: &'a CompiledPolicy,
         metric: Metric,
         mut inputs: Vec<Rows>,
-        rows: usize,
+        sequences: usize,
         damping: f64,
     ) -> Result<Self, Error> {
         let programs = FisherPrograms::of(policy, metric)?;
-        let keeps = rows * programs.kept_width * size_of::<f32>() <= Self::KEPT_BYTES;
+        // Rows that were packed to save memory get less of it.
+        let budget = if inputs[0].is_on_demand() { Self::KEPT_BYTES / 4 } else { Self::KEPT_BYTES };
+        let keeps = sequences * programs.kept_width * size_of::<f32>() <= budget;
         if keeps {
             // This part ignores v, so any vector of the right size stands in for it.
             let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &Vec::from_iter(&inputs))?;
             inputs.extend(kept);
         }
-        Ok(Self { policy, programs, keeps, inputs, rows, damping })
+        Ok(Self {
+            policy,
+            programs,
+            keeps,
+            inputs,
+            steps: (sequences * policy.network().sequence_length()) as f64,
+            damping,
+        })
     }
 
     /// The product in its factored form JᵀM(Jv), which training uses. J is the network's Jacobian,
@@ -64,7 +84,7 @@ impl<'a> Fisher<'a> {
     fn run(&self, program: &Program, inputs: &[Rows], v: &Vector) -> Result<Vector, Error> {
         self.policy.check_size(v)?;
         let ([total], _) = program.run(&[&self.policy.theta, v], &inputs.iter().collect::<Vec<_>>())?;
-        let mut product = total.scaled(1.0 / self.rows as f64);
+        let mut product = total.scaled(1.0 / self.steps);
         product.add_scaled(&self.damping.into(), v);
         Ok(product)
     }
@@ -124,9 +144,11 @@ impl FisherPrograms {
 
 /// (old, new, actions) ↦ ½ (log π_new − log π_old)², whose Hessian at new = old is ∇log π ∇log πᵀ.
 fn squared_log_ratio(graphs: &PolicyGraphs, estimator: Estimator) -> Result<Graph, Error> {
-    let family = graphs.family;
-    let (parameters, actions) =
-        ([ROWS, family.parameter_size()], [ROWS, estimator.actions() * family.action_size()]);
+    let family = &graphs.family;
+    let (parameters, actions) = (
+        graphs.per_step(family.parameter_size()),
+        graphs.per_step(estimator.actions() * family.action_size()),
+    );
     Ok(trace(&[&parameters, &parameters, &actions], |inputs| {
         let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
         let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));
@@ -155,6 +177,6 @@ fn hessian_product(
     arguments: &[Id],
     v: Id,
 ) -> Result<Id, Error> {
-    let ones = b.full(1.0, &[ROWS, 1]);
+    let ones = b.full(1.0, f.output_shape(0));
     Ok(b.call(&f.pullback(argument)?.pullback(argument)?, &[arguments, &[ones, v]].concat())[0])
 }

@@ -45,8 +45,10 @@ pub mod method;
 mod minibatch;
 mod natural_direction;
 mod objective;
+mod observations;
 mod optimizer;
 mod policy;
+mod recurrence;
 mod report;
 mod settings;
 mod step;
@@ -64,11 +66,12 @@ pub use estimator::Estimator;
 pub use experience::{Branches, Experience, Trajectory};
 pub use fisher::Fisher;
 pub use method::{Method, Update};
-pub use minibatch::for_each_minibatch;
 pub use natural_direction::natural_direction;
 pub use objective::{Formula, Objective, Terms};
+pub use observations::{ObservationRows, Observations, Packed, Packing};
 pub use optimizer::Trpo;
 pub use policy::{CompiledPolicy, trace_policy};
+pub use recurrence::{StepLayout, trace_recurrent_critic, trace_recurrent_policy};
 pub use report::{StepOutcome, StepReport};
 pub use settings::{FisherEstimate, FitSettings, KlStatistic, StepSettings, UpdateSettings};
 pub use step::{Step, step};
@@ -76,5 +79,6 @@ pub use surrogate::{Measurement, Surrogate};
 pub use trpo_cpu::InstructionSet;
 pub use trpo_graph::{Error as ModuleError, Parameter, TracedModule};
 pub use trpo_policy::{
-    Activation, Critic, Distribution, Family, Mlp, MlpConfig, MlpCritic, MlpPolicy, Policy,
+    Activation, Cnn, CnnConfig, ConvLayer, Critic, Distribution, Family, Image, Mlp, MlpConfig, Policy,
+    PolicyNetwork, RecurrentCritic, RecurrentPolicy, Senses, ValueNetwork,
 };

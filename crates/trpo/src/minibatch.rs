@@ -5,7 +5,7 @@ use crate::Error;
 
 /// Passes over `rows` rows `epochs` times, each time in a new order, and hands `visit` the indices
 /// of `size` rows at a time. An epoch's last minibatch may be smaller.
-pub fn for_each_minibatch(
+pub(crate) fn for_each_minibatch(
     rows: usize,
     size: usize,
     epochs: usize,

@@ -15,16 +15,16 @@ pub fn natural_direction(
     let (metric, data) = match settings.fisher {
         FisherEstimate::Analytic => (Metric::Kl, &[batch.observations][..]),
         FisherEstimate::Empirical => {
-            (Metric::Gradients(batch.estimator), &[batch.observations, batch.actions][..])
+            (Metric::Gradients(batch.estimator), &[batch.observations, batch.actions.into()][..])
         }
     };
-    let rows = batch.rows();
+    let (layout, rows) = (surrogate.layout(), surrogate.rows());
     let count = ((settings.fisher_fraction * rows as f64).round() as usize).clamp(1, rows);
     let inputs = if count == rows {
         surrogate.inputs[..data.len()].to_vec()
     } else {
         let picked = rand::seq::index::sample(rng, rows, count).into_vec();
-        data.iter().map(|values| policy.engine.picked_rows(values, values.len() / rows, &picked)).collect()
+        data.iter().map(|&values| layout.rows(values, Some(&picked))).collect()
     };
     let fisher = Fisher::on_rows(policy, metric, inputs, count, settings.damping)?;
     let direction = surrogate.gradient().clone().scaled(surrogate.gradient_norm().recip());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use trpo_graph::{Builder, Graph, Id, ROWS, trace};
+use trpo_graph::{Builder, Graph, Id, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
@@ -63,8 +63,10 @@ impl<'a> Objective<'a> {
             let gradient = graph.gradient(old)?;
             policy.engine.compile(&graph.builder.finish(&[gradient]))
         })?;
+        let mut old = surrogate.old.to_vec()?;
+        old.truncate(surrogate.batch().rows() * policy.family().parameter_size());
         let coefficients = policy.engine.vector(vec![coefficient as f32, surrogate.entropy_bonus as f32]);
-        Ok(Self { surrogate, program, coefficients, old: surrogate.old.to_vec()?, standardize: false })
+        Ok(Self { surrogate, program, coefficients, old, standardize: false })
     }
 
     /// Standardises each minibatch's advantages by their own mean and sample deviation, if `on`.
@@ -76,21 +78,29 @@ impl<'a> Objective<'a> {
     pub fn gradient(&self, theta: &Vector, rows: &[usize]) -> Result<Vector, Error> {
         let (policy, batch) = (self.surrogate.policy(), self.surrogate.batch());
         policy.check_size(theta)?;
-        check_picks(rows, batch.rows())?;
-        let pick = |values: &[f32]| policy.engine.picked_rows(values, values.len() / batch.rows(), rows);
-        let actions = batch.estimator.actions();
-        let advantages = if self.standardize && rows.len() > 1 {
-            let own = rows.iter().flat_map(|row| &batch.advantages[row * actions..][..actions]);
+        check_picks(rows, self.surrogate.rows())?;
+        let (layout, actions) = (self.surrogate.layout(), batch.estimator.actions());
+        let (pick, steps) = (|values: &[f32]| layout.rows(values, Some(rows)), layout.steps_in(rows.len()));
+        let advantages = if self.standardize && steps > 1.0 {
+            let own = rows
+                .iter()
+                .flat_map(|&row| layout.steps_of(row))
+                .flat_map(|step| &batch.advantages[step * actions..][..actions]);
             let mut own = standardize_rows(&Vec::from_iter(own.copied()), actions);
             let to_sample_deviation = (1.0 - 1.0 / own.len() as f32).sqrt();
             own.iter_mut().for_each(|advantage| *advantage *= to_sample_deviation);
-            policy.engine.rows(&own, actions)
+            policy.layout(steps as usize).rows(&own, None)
         } else {
             pick(batch.advantages)
         };
-        let inputs = [&pick(batch.observations), &pick(batch.actions), &advantages, &pick(&self.old)];
+        let inputs = [
+            &layout.rows(batch.observations, Some(rows)),
+            &pick(batch.actions),
+            &advantages,
+            &pick(&self.old),
+        ];
         let ([total], _) = self.program.run(&[theta, &self.coefficients], &inputs)?;
-        Ok(total.scaled(1.0 / rows.len() as f64))
+        Ok(total.scaled(1.0 / steps))
     }
 }
 
@@ -112,9 +122,9 @@ impl<'a> ObjectiveGraph<'a> {
         estimator: Estimator,
         formula: Formula,
     ) -> Result<Self, Error> {
-        let (family, count) = (policy.family, estimator.actions());
-        let parameters = [ROWS, family.parameter_size()];
-        let shapes = [[ROWS, count * family.action_size()], [ROWS, count], [1, 2]];
+        let (family, count) = (&policy.family, estimator.actions());
+        let parameters = policy.per_step(family.parameter_size());
+        let shapes = [policy.per_step(count * family.action_size()), policy.per_step(count), [1, 2]];
         let formula = trace(&[&parameters, &parameters, &shapes[0], &shapes[1], &shapes[2]], |inputs| {
             let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
             let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));
@@ -128,7 +138,7 @@ impl<'a> ObjectiveGraph<'a> {
             }
             vec![formula(&terms) + bonus]
         })?;
-        if formula.output_shape(0) != [ROWS, 1] {
+        if formula.output_shape(0) != policy.per_step(1) {
             return Err(Error::Data { what: "formula's results", reason: "they must be [rows, 1]".into() });
         }
         let (mut builder, network_inputs) = policy.builder();
@@ -139,7 +149,7 @@ impl<'a> ObjectiveGraph<'a> {
 
     /// Declares the old distributions as the last input.
     pub(crate) fn old_input(&mut self) -> Id {
-        self.builder.input(&[ROWS, self.policy.family.parameter_size()])
+        self.builder.input(&self.policy.per_step(self.policy.family.parameter_size()))
     }
 
     /// The formula in each row.
@@ -149,7 +159,7 @@ impl<'a> ObjectiveGraph<'a> {
 
     /// Its gradient in θ, summed over the rows.
     pub(crate) fn gradient(&mut self, old: Id) -> Result<Id, Error> {
-        let ones = self.builder.full(1.0, &[ROWS, 1]);
+        let ones = self.builder.full(1.0, &self.policy.per_step(1));
         let arguments = [&[old, self.new], &self.formula_inputs[..], &[ones]].concat();
         let slope = self.builder.call(&self.formula.pullback(1)?, &arguments)[0];
         let [theta, observations] = self.network_inputs;

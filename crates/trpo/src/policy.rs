@@ -1,12 +1,14 @@
-use trpo_graph::{Builder, Graph, ROWS, TracedModule, trace};
+use burn::module::Module;
+use burn::tensor::Tensor;
+use trpo_graph::{Builder, Graph, TracedModule, trace};
 use trpo_policy::{Distribution, Family, Policy};
 
 use crate::batch::check_rows;
 use crate::cache::Cache;
-use crate::engine::{Program, Rows};
+use crate::engine::{Layout, Program, Rows};
 use crate::fisher::{FisherPrograms, Metric};
 use crate::surrogate::SurrogatePrograms;
-use crate::{Engine, Error, Estimator, Vector};
+use crate::{Engine, Error, Estimator, Observations, Vector};
 
 /// A policy, traced, differentiated and compiled for one engine, with its parameters θ.
 ///
@@ -52,9 +54,9 @@ impl CompiledPolicy {
             let reason = format!("{} parameters do not describe a {family:?}", network.output_width());
             return Err(trpo_graph::Error::Failed(reason).into());
         }
-        let parameters = [ROWS, family.parameter_size()];
-        let kl = trace(&[&parameters, &parameters], |inputs| {
-            let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
+        let parameters = network.graph().output_shape(0);
+        let kl = trace(&[parameters, parameters], |inputs| {
+            let [old, new] = [0, 1].map(|index| Distribution::from_parameters(&family, inputs.get(index)));
             vec![old.kl(&new)]
         })?;
         let graphs = PolicyGraphs { pullback: network.graph().pullback(0)?, network, family, kl };
@@ -76,7 +78,7 @@ impl CompiledPolicy {
     /// Takes up whatever has changed in the module: its θ, and if need be its constants or its code.
     pub fn refresh(&mut self, policy: &impl Policy, observation_size: usize) -> Result<(), Error> {
         let (network, family, theta) = trace_policy(policy, observation_size)?;
-        if (&network, family) == (self.network(), self.family()) {
+        if (&network, &family) == (self.network(), self.family()) {
             self.theta = self.engine.vector(theta);
         } else {
             *self = Self::from_traced(&self.engine, network, family, theta)?;
@@ -112,22 +114,27 @@ impl CompiledPolicy {
     }
 
     /// The kind of distribution that it gives.
-    pub fn family(&self) -> Family {
-        self.graphs.family
+    pub fn family(&self) -> &Family {
+        &self.graphs.family
     }
 
     /// The mean of KL(π(· | s) ‖ π(· | s′)) over pairs of observations: how far a change in the
     /// way that observations are prepared moves the policy.
     pub fn divergence(&self, old: &[f32], new: &[f32]) -> Result<f64, Error> {
         let rows = old.len().div_ceil(self.network().input_width());
-        let (old, new) = (self.observations(old, rows)?, self.observations(new, rows)?);
+        let (old, new) = (self.observations(old.into(), rows)?, self.observations(new.into(), rows)?);
         let ([kl], _) = self.divergence.run(&[&self.theta], &[&old, &new])?;
-        Ok(kl.number()?.max(0.0) / rows as f64)
+        let layout = self.layout(rows);
+        Ok(kl.number()?.max(0.0) / layout.steps_in(layout.sequences()))
     }
 
-    pub(crate) fn observations(&self, values: &[f32], rows: usize) -> Result<Rows, Error> {
-        check_rows("observations", values, rows, self.network().input_width())?;
-        Ok(self.engine.rows(values, self.network().input_width()))
+    pub(crate) fn layout(&self, steps: usize) -> Layout<'_> {
+        Layout::new(&self.engine, self.network(), steps)
+    }
+
+    pub(crate) fn observations(&self, values: Observations, rows: usize) -> Result<Rows, Error> {
+        values.check(rows, self.network().input_width())?;
+        Ok(self.layout(rows).rows(values, None))
     }
 
     pub(crate) fn check_size(&self, vector: &Vector) -> Result<(), Error> {
@@ -140,6 +147,11 @@ impl CompiledPolicy {
 }
 
 impl PolicyGraphs {
+    /// The shape of this many values for each step.
+    pub(crate) fn per_step(&self, width: usize) -> [usize; 2] {
+        [self.network.graph().output_shape(0)[0], width]
+    }
+
     /// A builder whose first two inputs are θ and the observations.
     pub(crate) fn builder(&self) -> (Builder, [usize; 2]) {
         let mut builder = Builder::default();
@@ -153,14 +165,24 @@ pub fn trace_policy(
     policy: &impl Policy,
     observation_size: usize,
 ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
-    let mut family = Family::Categorical { choices: 0 };
-    let (network, theta) = TracedModule::new(policy, observation_size, |policy, rows| {
-        let distribution = policy.forward(rows);
-        family = distribution.family();
-        distribution.parameters()
-    })?;
-    network.verify(&theta, policy, |policy, rows| policy.forward(rows).parameters())?;
-    Ok((network, family, theta))
+    trace_distribution(policy, observation_size, |policy, rows| (policy.forward(rows), None))
+}
+
+/// The same for any module that gives a distribution, and perhaps a state to put beside it.
+pub(crate) fn trace_distribution<M: Module>(
+    module: &M,
+    width: usize,
+    forward: impl Fn(&M, Tensor<2>) -> (Distribution, Option<Tensor<2>>),
+) -> Result<(TracedModule, Family, Vec<f32>), Error> {
+    let family = std::cell::OnceCell::new();
+    let outputs = |module: &M, rows| {
+        let (distribution, state) = forward(module, rows);
+        family.get_or_init(|| distribution.family().clone());
+        Tensor::cat([distribution.parameters()].into_iter().chain(state).collect(), 1)
+    };
+    let (network, theta) = TracedModule::new(module, width, outputs)?;
+    network.verify(&theta, module, outputs)?;
+    Ok((network, family.into_inner().unwrap_or(Family::Joint(Vec::new())), theta))
 }
 
 fn divergence_graph(graphs: &PolicyGraphs) -> Graph {

@@ -31,6 +31,8 @@ pub struct StepReport {
     pub fisher_products: usize,
     /// c, if the method has a penalty on KL.
     pub penalty: Option<f64>,
+    /// δ, if the method has one.
+    pub kl_limit: Option<f64>,
 }
 
 impl StepReport {
@@ -60,4 +62,6 @@ pub enum StepOutcome {
     LineSearchFailed,
     /// Where the method went, the surrogate or the KL holds NaN or an infinity.
     NonFiniteStep,
+    /// The method had a reason of its own not to move.
+    Declined,
 }

@@ -2,6 +2,7 @@
 
 use rand::Rng;
 
+use crate::line_search::line_search;
 use crate::{
     Batch, CompiledPolicy, Error, Fit, Measurement, Method, Solution, StepOutcome, StepReport, StepSettings,
     Surrogate, Update, Vector,
@@ -68,8 +69,27 @@ impl Step {
         Self::to(surrogate, surrogate.policy().parameters().plus(factor, direction))
     }
 
+    /// The first of θ_old + βᵏs, for k = 0, 1, …, at which the surrogate has risen and KL ≤ δ.
+    pub fn search(surrogate: &Surrogate, full_step: &Vector, settings: &StepSettings) -> Result<Self, Error> {
+        surrogate.policy().check_size(full_step)?;
+        let found = line_search(
+            |theta| surrogate.measure(theta),
+            surrogate.policy().parameters(),
+            full_step,
+            settings,
+        )?;
+        let backtracks = found.as_ref().map_or(settings.max_backtracks, |found| found.backtracks);
+        let mut step = match found {
+            Some(found) => Self::measured(surrogate, found.theta, found.measurement)?,
+            None => Self::stay(StepOutcome::LineSearchFailed),
+        };
+        (step.report.backtracks, step.report.kl_limit) = (backtracks, Some(settings.kl_limit));
+        Ok(step)
+    }
+
     /// No move, for this reason.
     pub fn stay(outcome: StepOutcome) -> Self {
+        let outcome = if outcome == StepOutcome::Accepted { StepOutcome::Declined } else { outcome };
         Self { theta: None, report: StepReport { outcome, ..StepReport::default() } }
     }
 
@@ -81,7 +101,7 @@ impl Step {
         self
     }
 
-    pub(crate) fn measured(surrogate: &Surrogate, theta: Vector, found: Measurement) -> Result<Self, Error> {
+    fn measured(surrogate: &Surrogate, theta: Vector, found: Measurement) -> Result<Self, Error> {
         let change = theta.plus(-1.0, surrogate.policy().parameters());
         let expected_improvement = surrogate.gradient().dot(&change).read()?;
         if !(found.is_finite() && expected_improvement.is_finite()) {

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use trpo_graph::{ROWS, Reduction, trace};
+use rand::Rng;
+use trpo_graph::{Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
-use crate::engine::{Program, Rows};
+use crate::engine::{Layout, Program, Rows};
+use crate::minibatch::for_each_minibatch;
 use crate::objective::ObjectiveGraph;
 use crate::{Batch, CompiledPolicy, Error, Estimator, StepSettings, Terms, Vector};
 
@@ -68,15 +70,16 @@ impl<'a> Surrogate<'a> {
             true => standardize_rows(batch.advantages, actions).into(),
             false => batch.advantages.into(),
         };
+        let layout = policy.layout(rows);
         let inputs = [
             policy.observations(batch.observations, rows)?,
-            policy.engine.rows(batch.actions, batch.actions.len() / rows),
-            policy.engine.rows(&advantages, actions),
+            layout.rows(batch.actions, None),
+            layout.rows(&*advantages, None),
         ];
         let programs = SurrogatePrograms::of(policy, batch.estimator)?;
         let ([gradient, entropy], mut old) =
             programs.gradient.run(&[&policy.theta, &coefficients(entropy_bonus)], &inputs.each_ref())?;
-        let (gradient, old) = (gradient.scaled(1.0 / rows as f64), old.remove(0));
+        let (gradient, old) = (gradient.scaled(1.0 / layout.steps_in(layout.sequences())), old.remove(0));
         let (batch, gradient_norm) = (*batch, gradient.dot(&gradient).read()?.sqrt());
         Ok(Self {
             policy,
@@ -102,6 +105,32 @@ impl<'a> Surrogate<'a> {
         Batch { advantages: &self.advantages, ..self.batch }
     }
 
+    /// How many rows minibatches are drawn from: the batch's own or, for a recurrent policy, their sequences.
+    pub fn rows(&self) -> usize {
+        self.layout().sequences()
+    }
+
+    /// Passes over the rows `settings.epochs` times, each time in a new order, and hands `visit` the indices of about
+    /// `settings.batch` steps' rows at a time.
+    pub fn for_each_minibatch(
+        &self,
+        settings: &StepSettings,
+        rng: &mut (impl Rng + ?Sized),
+        visit: impl FnMut(&[usize]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for_each_minibatch(
+            self.rows(),
+            self.layout().sequences_for(settings.batch),
+            settings.epochs,
+            rng,
+            visit,
+        )
+    }
+
+    pub(crate) fn layout(&self) -> Layout<'a> {
+        self.policy.layout(self.batch.rows())
+    }
+
     /// g = ∇L(θ_old), which is the policy gradient.
     pub fn gradient(&self) -> &Vector {
         &self.gradient
@@ -114,7 +143,7 @@ impl<'a> Surrogate<'a> {
 
     /// The old policy's mean entropy.
     pub fn entropy(&self) -> Result<f64, Error> {
-        Ok(self.entropy.number()? / self.batch.rows() as f64)
+        Ok(self.entropy.number()? / self.layout().steps_in(self.rows()))
     }
 
     /// The real surrogate and the real KL at θ.
@@ -124,7 +153,7 @@ impl<'a> Surrogate<'a> {
         let rows = [observations, actions, advantages, &self.old];
         let ([totals], _) = self.programs.measure.run(&[theta, &coefficients(self.entropy_bonus)], &rows)?;
         let totals = totals.values()?;
-        let mean = |total: f32| f64::from(total) / self.batch.rows() as f64;
+        let mean = |total: f32| f64::from(total) / self.layout().steps_in(self.rows());
         Ok(Measurement { improvement: mean(totals[0]), kl: mean(totals[1]), max_kl: totals[2].into() })
     }
 }
@@ -149,8 +178,8 @@ impl SurrogatePrograms {
         CompiledPolicy { engine, graphs, .. }: &CompiledPolicy,
         estimator: Estimator,
     ) -> Result<Self, Error> {
-        let entropy = trace(&[&[ROWS, graphs.family.parameter_size()]], |inputs| {
-            vec![Distribution::from_parameters(graphs.family, inputs.get(0)).entropy().sum()]
+        let entropy = trace(&[&graphs.per_step(graphs.family.parameter_size())], |inputs| {
+            vec![Distribution::from_parameters(&graphs.family, inputs.get(0)).entropy().sum()]
         })?;
         let mut graph = ObjectiveGraph::new(graphs, estimator, Terms::gain)?;
         let (gradient, entropy) = (graph.gradient(graph.new)?, graph.builder.call(&entropy, &[graph.new])[0]);

@@ -1,6 +1,6 @@
 //! Finds runs of nodes that one kernel can compute without storing what lies between.
 
-use trpo_graph::{Binary, Bits, Graph, Id, Op, Stage};
+use trpo_graph::{Binary, Bits, Convolution, Graph, Id, Op, Stage};
 
 use crate::kernel::Elementwise;
 
@@ -11,6 +11,8 @@ pub(super) enum Fusion {
     Plain,
     Elementwise(Elementwise, Vec<Id>),
     Product(Product),
+    /// With an addend, if there is one.
+    Convolution(Convolution, [Id; 2], Option<Id>),
 }
 
 /// (a · b + addend) · (1 − squared²)
@@ -35,6 +37,7 @@ pub(super) fn fuse(graph: &Graph, stages: &[Stage]) -> Vec<Option<Fusion>> {
             _ if !needed[id] => continue,
             Fusion::Plain => graph.nodes()[id].operands.clone(),
             Fusion::Elementwise(_, operands) => operands.clone(),
+            Fusion::Convolution(_, operands, addend) => operands.iter().chain(addend).copied().collect(),
             Fusion::Product(p) => p.factors.into_iter().chain(p.addend).chain(p.squared).collect(),
         };
         operands.into_iter().for_each(|id| needed[id] = true);
@@ -59,6 +62,7 @@ impl Fuser<'_> {
             Op::Matmul => {
                 return Fusion::Product(Product { factors: [x[0], x[1]], addend: None, squared: None });
             }
+            Op::Convolution(kind) => return Fusion::Convolution(kind, [x[0], x[1]], None),
             Op::Unary(function) => Elementwise::Unary(function),
             Op::Binary(function) => Elementwise::Binary(function),
             Op::Select => Elementwise::Select,
@@ -76,6 +80,9 @@ impl Fuser<'_> {
         match self.absorbable(term, sum)? {
             Fusion::Product(product @ Product { addend: None, squared: None, .. }) => {
                 Some(Fusion::Product(Product { addend: Some(other), ..*product }))
+            }
+            &Fusion::Convolution(kind, operands, None) => {
+                Some(Fusion::Convolution(kind, operands, Some(other)))
             }
             Fusion::Elementwise(Elementwise::Binary(Binary::Mul), x) => {
                 Some(Fusion::Elementwise(Elementwise::MulAdd, vec![x[0], x[1], other]))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use trpo_graph::shape::{row_axis, with_rows};
-use trpo_graph::{Graph, Node, Op, Reduction, Stage};
+use trpo_graph::{Graph, Id, Node, Op, Reduction, Stage};
 
 use super::fuse::Fusion;
 use super::view::{View, coalesce};
@@ -38,18 +38,40 @@ pub(super) struct Lowering {
     pub(super) stage: Stage,
     /// Tiles that were transposed, so that each is transposed once.
     pub(super) transposed: HashMap<View, View>,
+    /// The long sum that the node at hand belongs to, and where each such sum collects.
+    sum: Option<Id>,
+    sums: HashMap<Id, View>,
 }
 
-pub(super) fn lower(graph: &Graph, stages: &[Stage], fusions: &[Option<Fusion>], tile: usize) -> Lowered {
-    let mut lowering =
-        Lowering { lowered: Lowered::default(), tile, stage: Stage::Shared, transposed: HashMap::new() };
+pub(super) fn lower(
+    graph: &Graph,
+    stages: &[Stage],
+    fusions: &[Option<Fusion>],
+    long_sums: &HashMap<Id, Id>,
+    tile: usize,
+) -> Lowered {
+    let mut lowering = Lowering {
+        lowered: Lowered::default(),
+        tile,
+        stage: Stage::Shared,
+        transposed: HashMap::new(),
+        sum: None,
+        sums: HashMap::new(),
+    };
     let mut views = HashMap::new();
     for (id, node) in graph.nodes().iter().enumerate() {
         let Some(fusion) = &fusions[id] else { continue };
-        lowering.stage = stages[id];
+        (lowering.stage, lowering.sum) = (stages[id], long_sums.get(&id).copied());
         let shape = lowering.shape(&node.shape);
         let of = |ids: &[usize]| ids.iter().map(|id| &views[id]).cloned().collect::<Vec<View>>();
         let view = match fusion {
+            Fusion::Elementwise(_, operands) if lowering.sum.is_some() => of(operands).remove(0),
+            Fusion::Convolution(kind, operands, addend) => lowering.convolution(
+                *kind,
+                operands.map(|id| &views[&id]),
+                addend.map(|id| &views[&id]),
+                &shape,
+            ),
             Fusion::Elementwise(function, operands) => lowering.elementwise(*function, &of(operands), &shape),
             Fusion::Product(product) => lowering.product(graph, product, &views, &shape),
             Fusion::Plain => lowering.plain(node, &of(&node.operands), &shape),
@@ -97,7 +119,7 @@ impl Lowering {
                 out
             }
             Op::Reduce(reduction, axis) => self.reduce(reduction, &x[0], axis, shape),
-            Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Matmul => {
+            Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Matmul | Op::Convolution(_) => {
                 unreachable!("fusion covers arithmetic")
             }
         }
@@ -152,12 +174,16 @@ impl Lowering {
     }
 
     pub(super) fn allocate_total(&mut self, reduction: Reduction, shape: &[usize]) -> View {
+        if let Some(shared) = self.sum.and_then(|sum| self.sums.get(&sum)) {
+            return shared.clone();
+        }
         let view = self.allocate_in(Bank::Totals, shape);
+        self.sums.extend(self.sum.map(|sum| (sum, view.clone())));
         self.lowered.totals.push((view.region, reduction));
         view
     }
 
-    fn constant(&mut self, values: Vec<f32>, shape: &[usize]) -> View {
+    pub(super) fn constant(&mut self, values: Vec<f32>, shape: &[usize]) -> View {
         let view = self.allocate_in(Bank::Constants, shape);
         self.lowered.constants.push((view.region, values));
         view

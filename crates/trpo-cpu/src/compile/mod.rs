@@ -1,6 +1,8 @@
 //! From a graph to instructions: fuse, lower to kernels on views, then place the views in memory.
 
+mod convolution;
 mod fuse;
+mod long_sums;
 mod lower;
 mod place;
 mod product;
@@ -12,7 +14,7 @@ use trpo_graph::shape::{row_axis, width};
 use trpo_graph::{Error, Graph, Reduction};
 
 use crate::buffer::Buffer;
-use crate::instruction::Instruction;
+use crate::instruction::{Bank, Instruction};
 
 /// A graph compiled for tiles of one size.
 pub(crate) struct Code {
@@ -26,6 +28,14 @@ pub(crate) struct Code {
     pub(crate) totals: Vec<(Reduction, Range<usize>)>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
+}
+
+impl Code {
+    /// Whether a tile's work reads this input.
+    pub(crate) fn reads(&self, input: usize) -> bool {
+        let mut operands = self.phases[1].iter().flat_map(|instruction| &instruction.operands);
+        operands.any(|operand| operand.bank == Bank::Port(input).index())
+    }
 }
 
 /// An input or an output of the graph.
@@ -44,7 +54,13 @@ impl Port {
 
 pub(crate) fn compile(graph: &Graph, tile: usize) -> Result<Code, Error> {
     let stages = graph.stages()?;
-    let lowered = lower::lower(graph, &stages, &fuse::fuse(graph, &stages), tile);
+    let lowered = lower::lower(
+        graph,
+        &stages,
+        &fuse::fuse(graph, &stages),
+        &long_sums::long_sums(graph, &stages),
+        tile,
+    );
     let inputs = graph.inputs().iter().map(|shape| Port::of(shape)).collect();
     let outputs = (0..graph.outputs().len()).map(|index| Port::of(graph.output_shape(index))).collect();
     Ok(place::place(lowered, inputs, outputs))

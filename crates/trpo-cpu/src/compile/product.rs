@@ -91,7 +91,7 @@ impl Lowering {
     }
 
     /// A tile row by row, each padded to whole vectors with values that no one reads back.
-    fn row_major(&mut self, tile: &View) -> View {
+    pub(super) fn row_major(&mut self, tile: &View) -> View {
         if let Some(known) = self.transposed.get(tile) {
             return known.clone();
         }

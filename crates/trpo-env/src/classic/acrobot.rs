@@ -88,11 +88,11 @@ impl Acrobot {
 
 impl Environment for Acrobot {
     fn spec(&self) -> Spec {
-        Spec {
-            observation: Space::symmetric(&[1.0, 1.0, 1.0, 1.0, MAX_SPINS[0] as f32, MAX_SPINS[1] as f32]),
-            action: Space::Discrete(ACTIONS),
-            max_episode_steps: 500,
-        }
+        Spec::new(
+            Space::symmetric(&[1.0, 1.0, 1.0, 1.0, MAX_SPINS[0] as f32, MAX_SPINS[1] as f32]),
+            Space::Discrete(ACTIONS),
+            500,
+        )
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

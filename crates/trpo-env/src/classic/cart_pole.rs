@@ -43,11 +43,7 @@ impl Environment for CartPole {
     fn spec(&self) -> Spec {
         // Twice the limits, so that the observation of a fall is still inside the space.
         let bounds = [2.0 * MAX_POSITION, f64::INFINITY, 2.0 * MAX_ANGLE, f64::INFINITY];
-        Spec {
-            observation: Space::symmetric(&bounds.map(|bound| bound as f32)),
-            action: Space::Discrete(ACTIONS),
-            max_episode_steps: 500,
-        }
+        Spec::new(Space::symmetric(&bounds.map(|bound| bound as f32)), Space::Discrete(ACTIONS), 500)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

@@ -33,10 +33,7 @@ const GOAL_POSITION: f64 = 0.5;
 
 /// The positions and velocities that a car can have.
 pub fn observation_space() -> Space {
-    Space::Box {
-        low: vec![LEFT_WALL as f32, -MAX_SPEED as f32],
-        high: vec![RIGHT_EDGE as f32, MAX_SPEED as f32],
-    }
+    Space::bounded(vec![LEFT_WALL as f32, -MAX_SPEED as f32], vec![RIGHT_EDGE as f32, MAX_SPEED as f32])
 }
 
 /// At rest, near the bottom of the valley.
@@ -52,7 +49,7 @@ struct MountainCar {
 
 impl Environment for MountainCar {
     fn spec(&self) -> Spec {
-        Spec { observation: observation_space(), action: Space::Discrete(ACTIONS), max_episode_steps: 200 }
+        Spec::new(observation_space(), Space::Discrete(ACTIONS), 200)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

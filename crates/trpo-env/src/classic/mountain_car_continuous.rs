@@ -35,11 +35,7 @@ struct MountainCarContinuous {
 
 impl Environment for MountainCarContinuous {
     fn spec(&self) -> Spec {
-        Spec {
-            observation: observation_space(),
-            action: Space::symmetric(&[MAX_THROTTLE]),
-            max_episode_steps: 999,
-        }
+        Spec::new(observation_space(), Space::symmetric(&[MAX_THROTTLE]), 999)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

@@ -46,11 +46,7 @@ impl Pendulum {
 
 impl Environment for Pendulum {
     fn spec(&self) -> Spec {
-        Spec {
-            observation: Space::symmetric(&[1.0, 1.0, MAX_SPIN as f32]),
-            action: Space::symmetric(&[MAX_TORQUE]),
-            max_episode_steps: 200,
-        }
+        Spec::new(Space::symmetric(&[1.0, 1.0, MAX_SPIN as f32]), Space::symmetric(&[MAX_TORQUE]), 200)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

@@ -98,11 +98,7 @@ pub(super) fn factory(
     let mut observation = Vec::new();
     rules.observe(&Simulation::new(&model)?, &mut observation);
     let (low, high) = model.control_ranges.chunks(2).map(|range| (range[0] as f32, range[1] as f32)).unzip();
-    let spec = Spec {
-        observation: Space::unbounded(observation.len()),
-        action: Space::Box { low, high },
-        max_episode_steps: 1000,
-    };
+    let spec = Spec::new(Space::unbounded(observation.len()), Space::bounded(low, high), 1000);
 
     let setup =
         Arc::new(Setup { body, rules, spec: spec.clone(), frame_skip: frames as usize, reset_noise_scale });

@@ -51,7 +51,7 @@ fn step(
 fn compare(task: &Task, arguments: &Arguments) -> Recording {
     let (id, recording, factory) = (task.id, record(task.id, arguments), task.factory(arguments).unwrap());
     let (spec, size) = (factory.spec(), recording.start_means.len());
-    assert_eq!(spec.action, Space::Box { low: recording.low.clone(), high: recording.high.clone() }, "{id}");
+    assert_eq!(spec.action, Space::bounded(recording.low.clone(), recording.high.clone()), "{id}");
     assert_eq!(
         (&spec.observation, spec.max_episode_steps),
         (&Space::unbounded(size), recording.limit),

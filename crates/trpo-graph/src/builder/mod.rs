@@ -71,7 +71,9 @@ impl Builder {
         let x: Vec<Id> = node.operands.iter().map(|&id| values[id]).collect();
         match node.op {
             Op::Input(_) => self.input(&node.shape),
-            Op::Scalar(_) | Op::Constant(_) => self.intern(node.op.clone(), &[], node.shape.clone()),
+            Op::Scalar(_) | Op::Constant(_) | Op::Convolution(_) => {
+                self.intern(node.op.clone(), &x, node.shape.clone())
+            }
             Op::Unary(function) => self.unary(function, x[0]),
             Op::Binary(function) => self.binary(function, x[0], x[1]),
             Op::Select => self.select(x[0], x[1], x[2]),
@@ -110,7 +112,7 @@ impl Builder {
         (self.nodes[id].op == *op).then(|| self.nodes[id].operands[0])
     }
 
-    fn intern(&mut self, op: Op, operands: &[Id], shape: Vec<usize>) -> Id {
+    pub(crate) fn intern(&mut self, op: Op, operands: &[Id], shape: Vec<usize>) -> Id {
         *self.known.entry(Node { op, operands: operands.to_vec(), shape }).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             self.nodes.len() - 1

@@ -7,6 +7,7 @@ mod verify;
 use burn::module::Module;
 use burn::tensor::Tensor;
 
+use crate::shape::counts_rows;
 use crate::{Error, Graph, ROWS, Stage, catch_panic, trace};
 pub use outline::Outline;
 pub use parameters::Parameter;
@@ -41,7 +42,7 @@ impl TracedModule {
         match graph.inputs() {
             [theta, rows]
                 if *theta == [self.parameter_count()]
-                    && matches!(rows[..], [ROWS, _])
+                    && matches!(rows[..], [rows, _] if counts_rows(rows))
                     && graph.outputs().len() == 1 =>
             {
                 Self::by_rows(graph, self.layout.clone())
@@ -55,7 +56,7 @@ impl TracedModule {
         if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
             return Err(Error::MixesRows("a statistic of the whole batch"));
         }
-        if graph.output_shape(0)[0] != ROWS {
+        if graph.output_shape(0)[0] != graph.inputs()[1][0] {
             return Err(Error::Failed("its output does not have one row for each row of its input".into()));
         }
         Ok(Self { graph, layout })
@@ -74,6 +75,11 @@ impl TracedModule {
     /// The length of θ.
     pub fn parameter_count(&self) -> usize {
         self.graph.inputs()[0][0]
+    }
+
+    /// How many rows in a run it takes at once: 1, unless it is a recurrent module unrolled.
+    pub fn sequence_length(&self) -> usize {
+        self.graph.inputs()[1][0] / ROWS
     }
 
     /// Values in a row of the input.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Parameter, TracedModule};
-use crate::{Bits, Error, Graph, Id, Node, Op, ROWS};
+use crate::{Bits, ConvolutionPart, Error, Graph, Id, Node, Op, ROWS};
 
 /// A [`TracedModule`] less the values of its constants, which can be too many for a text format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +37,11 @@ impl TracedModule {
             }
         }
         let graph = Graph::validated(inputs, &nodes, &[output])?;
+        let is_derivative =
+            |node: &Node| matches!(node.op, Op::Convolution(kind) if kind.part != ConvolutionPart::Output);
+        if graph.nodes().iter().any(is_derivative) {
+            return Err(Error::Damaged("it holds a convolution's derivative".into()));
+        }
         let ports: Vec<&[usize]> =
             graph.inputs().iter().map(Vec::as_slice).chain([graph.output_shape(0)]).collect();
         match ports[..] {

@@ -5,31 +5,37 @@ mod proto;
 use prost::Message;
 
 use crate::shape::{counts_rows, with_rows};
-use crate::{Binary, Graph, Node, Op, ROWS, Reduction, Unary};
-use proto::{Attribute, BOOL, FLOAT, INT64, ValueInfo};
+use crate::{Binary, Convolution, Graph, Node, Op, ROWS, Reduction, Unary};
+use proto::{Attribute, BOOL, FLOAT, INT64, UINT8, ValueInfo};
 
 /// The versions of ONNX 1.8, which are old enough for most runtimes.
 const IR_VERSION: i64 = 7;
 const OPERATOR_SET: i64 = 13;
 
-/// What a model's users see of it.
-#[derive(Clone, Copy, Debug)]
-pub struct OnnxSignature<'a> {
-    /// The name of the input, which is `float32 [batch, width]`.
-    pub input: &'a str,
-    /// The name of the output.
-    pub output: &'a str,
-    /// The output's type.
-    pub kind: OnnxOutput,
+/// One of a model's inputs or outputs, as its users see it.
+#[derive(Clone, Debug)]
+pub struct OnnxPort {
+    /// Its name.
+    pub name: String,
+    /// Its axes after the first, which is the batch.
+    pub shape: Vec<usize>,
+    /// The type of its elements.
+    pub element: OnnxType,
 }
 
-/// The type of a model's output.
+/// A type of elements. The graph's own are floats, and are cast.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OnnxOutput {
-    /// `float32 [batch, width]`
-    Rows,
-    /// `int64 [batch]`, from one whole number in each row.
-    Index,
+#[allow(missing_docs)]
+pub enum OnnxType {
+    Float = FLOAT as isize,
+    Byte = UINT8 as isize,
+    Integer = INT64 as isize,
+}
+
+impl OnnxPort {
+    fn info(&self) -> ValueInfo {
+        ValueInfo::rows(&self.name, self.element as i32, &self.shape)
+    }
 }
 
 impl Graph {
@@ -37,30 +43,30 @@ impl Graph {
     ///
     /// # Panics
     ///
-    /// If the graph does not map one matrix of rows to another.
-    pub fn to_onnx(&self, signature: OnnxSignature) -> Vec<u8> {
-        assert!(matches!((self.inputs(), self.outputs()), ([input], [_]) if matches!(input[..], [ROWS, _])));
-        let mut writer = Writer { graph: proto::Graph::default(), input: signature.input, rows: None };
+    /// If there is not one port for each of the graph's inputs and outputs, which are matrices of rows.
+    pub fn to_onnx(&self, inputs: &[OnnxPort], outputs: &[OnnxPort]) -> Vec<u8> {
+        assert!(
+            (inputs.len(), outputs.len()) == (self.inputs().len(), self.outputs().len()),
+            "ports that do not fit"
+        );
+        let mut writer = Writer { graph: proto::Graph::default(), inputs, rows: None };
         let mut names: Vec<String> = Vec::new();
         for node in self.nodes() {
             let operands: Vec<&str> = node.operands.iter().map(|&id| names[id].as_str()).collect();
             names.push(writer.write(node, &operands));
         }
-
-        let result = &names[self.outputs()[0]];
-        let (result, element, width) = match signature.kind {
-            OnnxOutput::Rows => (result.clone(), FLOAT, Some(self.output_shape(0)[1])),
-            OnnxOutput::Index => {
-                let flat = writer.reshape(result, &[ROWS]);
-                (writer.cast(&flat, INT64), INT64, None)
-            }
-        };
-        let mut graph = writer.graph;
-        let (inputs, output) = (vec![result], signature.output.to_owned());
-        graph.nodes.push(proto::Node { inputs, output, op_type: "Identity".into(), attribute: None });
-        graph.name = format!("{} to {}", signature.input, signature.output);
-        graph.input = ValueInfo::rows(signature.input, FLOAT, Some(self.inputs()[0][1]));
-        graph.output = ValueInfo::rows(signature.output, element, width);
+        for (port, &id) in outputs.iter().zip(self.outputs()) {
+            let shaped = writer.reshape(&names[id], &[&[ROWS], &port.shape[..]].concat());
+            let (inputs, output) = (vec![writer.cast(&shaped, port.element as i32)], port.name.clone());
+            writer.graph.nodes.push(proto::Node {
+                inputs,
+                output,
+                op_type: "Identity".into(),
+                attribute: None,
+            });
+        }
+        let [inputs, outputs] = [inputs, outputs].map(|ports| ports.iter().map(OnnxPort::info).collect());
+        let graph = proto::Graph { name: "policy".into(), inputs, outputs, ..writer.graph };
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: "trpo".into(),
@@ -75,7 +81,7 @@ impl Graph {
 /// Each method adds to the model, and returns the name of the new value.
 struct Writer<'a> {
     graph: proto::Graph,
-    input: &'a str,
+    inputs: &'a [OnnxPort],
     /// The number of rows at run time, once something has needed it.
     rows: Option<String>,
 }
@@ -83,7 +89,17 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&mut self, Node { op, shape, .. }: &Node, x: &[&str]) -> String {
         match *op {
-            Op::Input(_) => self.input.to_owned(),
+            Op::Input(index) => {
+                let floats = self.cast(&self.inputs[index].name, FLOAT);
+                self.reshape(&floats, shape)
+            }
+            // A module holds no derivative of one.
+            Op::Convolution(Convolution { stride, .. }) => {
+                let image = self.node("Transpose", &x[..1], Attribute::ints("perm", &[0, 3, 1, 2]));
+                let filter = self.node("Transpose", &x[1..], Attribute::ints("perm", &[3, 2, 0, 1]));
+                let output = self.node("Conv", &[&image, &filter], Attribute::ints("strides", &stride));
+                self.node("Transpose", &[&output], Attribute::ints("perm", &[0, 2, 3, 1]))
+            }
             Op::Scalar(value) => self.floats([value.0], shape),
             Op::Constant(ref values) => self.floats(values.iter().map(|bits| bits.0), shape),
             Op::Unary(function) => self.unary(function, x[0]),
@@ -155,7 +171,7 @@ impl Writer<'_> {
 
     fn rows(&mut self) -> String {
         let rows = self.rows.take().unwrap_or_else(|| {
-            let (shape, first) = (self.node("Shape", &[self.input], None), self.integers([0]));
+            let (shape, first) = (self.node("Shape", &[&self.inputs[0].name], None), self.integers([0]));
             self.node("Gather", &[&shape, &first], None)
         });
         self.rows.insert(rows).clone()

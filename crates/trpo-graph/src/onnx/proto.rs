@@ -4,6 +4,7 @@ use prost::Message;
 
 /// Values of `TensorProto.DataType`.
 pub(super) const FLOAT: i32 = 1;
+pub(super) const UINT8: i32 = 2;
 pub(super) const INT64: i32 = 7;
 pub(super) const BOOL: i32 = 9;
 
@@ -39,10 +40,10 @@ pub(super) struct Graph {
     pub name: String,
     #[prost(message, repeated, tag = "5")]
     pub initializers: Vec<Tensor>,
-    #[prost(message, required, tag = "11")]
-    pub input: ValueInfo,
-    #[prost(message, required, tag = "12")]
-    pub output: ValueInfo,
+    #[prost(message, repeated, tag = "11")]
+    pub inputs: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "12")]
+    pub outputs: Vec<ValueInfo>,
 }
 
 #[derive(Message)]
@@ -102,11 +103,11 @@ pub(super) struct ValueInfo {
 }
 
 impl ValueInfo {
-    /// A tensor of any number of rows, each of this width or, without one, a single value.
-    pub(super) fn rows(name: &str, element: i32, width: Option<usize>) -> Self {
+    /// A tensor of any number of rows, each of this shape.
+    pub(super) fn rows(name: &str, element: i32, shape: &[usize]) -> Self {
         let rows = Dimension { value: None, name: Some("batch".into()) };
-        let width = width.map(|width| Dimension { value: Some(width as i64), name: None });
-        let shape = Shape { dimensions: [rows].into_iter().chain(width).collect() };
+        let axes = shape.iter().map(|&length| Dimension { value: Some(length as i64), name: None });
+        let shape = Shape { dimensions: [rows].into_iter().chain(axes).collect() };
         Self { name: name.into(), kind: Type { tensor: TensorType { element, shape } } }
     }
 }

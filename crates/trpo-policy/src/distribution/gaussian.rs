@@ -3,7 +3,7 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 /// ½ log 2π
-const HALF_LOG_TAU: f32 = 0.918_938_5;
+pub(super) const HALF_LOG_TAU: f32 = 0.918_938_5;
 /// The entropy of a standard normal variable.
 pub(super) const UNIT_ENTROPY: f32 = HALF_LOG_TAU + 0.5;
 
@@ -43,8 +43,8 @@ pub(super) fn sample(parameters: &[f32], rng: &mut impl Rng, action: &mut [f32])
     }
 }
 
-/// μ and log σ.
-fn split(parameters: Tensor<2>) -> (Tensor<2>, Tensor<2>) {
+/// The two halves: μ and log σ.
+pub(super) fn split(parameters: Tensor<2>) -> (Tensor<2>, Tensor<2>) {
     let dimensions = parameters.dims()[1] / 2;
     (parameters.clone().narrow(1, 0, dimensions), parameters.narrow(1, dimensions, dimensions))
 }

@@ -1,29 +1,17 @@
 //! Distributions over actions. Their formulas are ordinary Burn code, which is traced and
 //! differentiated together with the network.
 
+mod beta;
 mod categorical;
+mod family;
 mod gaussian;
 
-use burn::tensor::Tensor;
-use rand::Rng;
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
-/// A kind of distribution, which says what a row of parameters means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Family {
-    /// One of several choices. The parameters are logits; an action is the choice's index.
-    Categorical {
-        /// How many choices there are.
-        choices: usize,
-    },
-    /// Independent normal variables. The parameters are all the means, then every log σ.
-    Gaussian {
-        /// How many variables there are.
-        dimensions: usize,
-    },
-}
+use burn::tensor::Tensor;
+pub use family::Family;
+use family::Part;
+use rand::Rng;
 
 /// A distribution over actions for each row.
 #[derive(Clone, Debug)]
@@ -38,6 +26,13 @@ impl Distribution {
         Self { family: Family::Categorical { choices: logits.dims()[1] }, parameters: logits }
     }
 
+    /// Several choices at once, from logits `[rows, variables, choices]`.
+    pub fn multi_categorical(logits: Tensor<3>) -> Self {
+        let [rows, variables, choices] = logits.dims();
+        let family = Family::joint([Family::MultiCategorical { variables, choices }]);
+        Self { family, parameters: logits.reshape([rows, variables * choices]) }
+    }
+
     /// From means `[rows, dimensions]`, and log σ of that shape or, for all rows, `[dimensions]`.
     pub fn gaussian<const D: usize>(mean: Tensor<2>, log_std: Tensor<D>) -> Self {
         let (family, log_std) =
@@ -45,14 +40,44 @@ impl Distribution {
         Self { family, parameters: Tensor::cat(vec![mean, log_std], 1) }
     }
 
+    /// On [−1, 1], from positive shapes α and β, each `[rows, dimensions]`.
+    pub fn beta(alpha: Tensor<2>, beta: Tensor<2>) -> Self {
+        Self {
+            family: Family::Beta { dimensions: alpha.dims()[1] },
+            parameters: Tensor::cat(vec![alpha, beta], 1),
+        }
+    }
+
+    /// Independent parts, whose actions follow each other.
+    pub fn joint(parts: Vec<Self>) -> Self {
+        let (families, parameters): (Vec<_>, _) =
+            parts.into_iter().map(|part| (part.family, part.parameters)).unzip();
+        Self { family: Family::joint(families), parameters: Tensor::cat(parameters, 1) }
+    }
+
     /// From parameters `[rows, family.parameter_size()]`.
-    pub fn from_parameters(family: Family, parameters: Tensor<2>) -> Self {
-        Self { family, parameters }
+    pub fn from_parameters(family: &Family, parameters: Tensor<2>) -> Self {
+        Self { family: family.clone(), parameters }
+    }
+
+    /// The same without the choices whose entry in `mask` is 0. It has one for each logit, in order.
+    pub fn masked(&self, mask: Tensor<2>) -> Self {
+        let mut start = 0;
+        let parameters = self.by_parts(|part| {
+            let own = columns(&self.parameters, &part.parameters);
+            let Some(_) = part.family.choices() else { return own };
+            start += part.parameters.len();
+            own.mask_fill(
+                columns(&mask, &(start - part.parameters.len()..start)).equal_elem(0.0),
+                f32::NEG_INFINITY,
+            )
+        });
+        Self { family: self.family.clone(), parameters }
     }
 
     /// Its kind.
-    pub fn family(&self) -> Family {
-        self.family
+    pub fn family(&self) -> &Family {
+        &self.family
     }
 
     /// Its parameters, `[rows, family.parameter_size()]`.
@@ -62,7 +87,7 @@ impl Distribution {
 
     /// Draws an action for each row, and returns them row after row.
     pub fn sample(&self, rng: &mut impl Rng) -> Vec<f32> {
-        let (family, parameters) = (self.family, self.parameters().into_data().iter().collect::<Vec<f32>>());
+        let (family, parameters) = (&self.family, self.parameters().into_data().iter().collect::<Vec<f32>>());
         let mut actions = vec![0.0; self.parameters.dims()[0] * family.action_size()];
         for (row, action) in
             parameters.chunks(family.parameter_size()).zip(actions.chunks_mut(family.action_size()))
@@ -79,86 +104,76 @@ impl Distribution {
     pub fn after(&self, before: &Self, action: Tensor<2>, correlation: Tensor<2>) -> Option<Self> {
         let Family::Gaussian { .. } = self.family else { return None };
         let parameters = gaussian::after(self.parameters(), before.parameters(), action, correlation);
-        Some(Self { family: self.family, parameters })
+        Some(Self { family: self.family.clone(), parameters })
     }
 
     /// The most likely action, `[rows, family.action_size()]`.
     pub fn mode(&self) -> Tensor<2> {
-        match self.family {
-            Family::Categorical { .. } => categorical::modes(self.parameters()),
-            Family::Gaussian { dimensions } => self.parameters().narrow(1, 0, dimensions),
-        }
+        self.by_parts(|part| match part.family {
+            Family::Gaussian { .. } => gaussian::split(self.of(part)).0,
+            Family::Beta { .. } => beta::modes(self.of(part)),
+            _ => part.side_by_side(categorical::modes(self.of(part))),
+        })
     }
 
     /// log π(a), `[rows, 1]`, of actions `[rows, family.action_size()]`.
     pub fn log_prob(&self, actions: Tensor<2>) -> Tensor<2> {
-        match self.family {
-            Family::Categorical { .. } => categorical::log_prob(self.parameters(), actions),
-            Family::Gaussian { .. } => gaussian::log_prob(self.parameters(), actions),
-        }
+        self.total(|part| {
+            let (parameters, actions) = (self.of(part), columns(&actions, &part.action));
+            match part.family {
+                Family::Gaussian { .. } => gaussian::log_prob(parameters, actions),
+                Family::Beta { .. } => beta::log_prob(parameters, actions),
+                _ => categorical::log_prob(parameters, actions.reshape([-1, 1])),
+            }
+        })
     }
 
     /// KL(self ‖ other), `[rows, 1]`, summed over action dimensions. Both must be of one family.
     pub fn kl(&self, other: &Self) -> Tensor<2> {
-        match self.family {
-            Family::Categorical { .. } => categorical::kl(self.parameters(), other.parameters()),
-            Family::Gaussian { .. } => gaussian::kl(self.parameters(), other.parameters()),
-        }
+        self.total(|part| match part.family {
+            Family::Gaussian { .. } => gaussian::kl(self.of(part), other.of(part)),
+            Family::Beta { .. } => beta::kl(self.of(part), other.of(part)),
+            _ => categorical::kl(self.of(part), other.of(part)),
+        })
     }
 
     /// The entropy, `[rows, 1]`.
     pub fn entropy(&self) -> Tensor<2> {
-        match self.family {
-            Family::Categorical { .. } => categorical::entropy(self.parameters()),
-            Family::Gaussian { .. } => gaussian::entropy(self.parameters()),
-        }
+        self.total(|part| match part.family {
+            Family::Gaussian { .. } => gaussian::entropy(self.of(part)),
+            Family::Beta { .. } => beta::entropy(self.of(part)),
+            _ => categorical::entropy(self.of(part)),
+        })
+    }
+
+    /// A part's parameters. Each discrete variable gets a row of its own.
+    fn of(&self, part: &Part) -> Tensor<2> {
+        let own = columns(&self.parameters, &part.parameters);
+        let rows = own.dims()[0];
+        part.family
+            .choices()
+            .into_iter()
+            .fold(own, |own, (variables, choices)| own.reshape([rows * variables, choices]))
+    }
+
+    fn by_parts(&self, mut columns: impl FnMut(&Part) -> Tensor<2>) -> Tensor<2> {
+        Tensor::cat(self.family.parts().map(|part| columns(&part)).collect(), 1)
+    }
+
+    fn total(&self, term: impl Fn(&Part) -> Tensor<2>) -> Tensor<2> {
+        self.by_parts(|part| part.side_by_side(term(part))).sum_dim(1)
     }
 }
 
-impl Family {
-    /// Values in a row of parameters.
-    pub fn parameter_size(self) -> usize {
-        match self {
-            Self::Categorical { choices } => choices,
-            Self::Gaussian { dimensions } => 2 * dimensions,
-        }
+impl Part<'_> {
+    /// Brings the results of a row's discrete variables back into that row.
+    fn side_by_side(&self, results: Tensor<2>) -> Tensor<2> {
+        let variables = self.family.choices().map_or(1, |(variables, _)| variables);
+        let rows = results.dims()[0] / variables;
+        results.reshape([rows, variables])
     }
+}
 
-    /// Values in an action.
-    pub fn action_size(self) -> usize {
-        match self {
-            Self::Categorical { .. } => 1,
-            Self::Gaussian { dimensions } => dimensions,
-        }
-    }
-
-    /// For a Gaussian with this entropy, the geometric mean of its σ.
-    pub fn std_at_entropy(self, entropy: f64) -> Option<f64> {
-        let Self::Gaussian { dimensions } = self else { return None };
-        Some((entropy / dimensions as f64 - f64::from(gaussian::UNIT_ENTROPY)).exp())
-    }
-
-    /// Whether this can be one of an action's values.
-    pub fn allows(self, value: f32) -> bool {
-        match self {
-            Self::Categorical { choices } => (value as usize) < choices && value as usize as f32 == value,
-            Self::Gaussian { .. } => value.is_finite(),
-        }
-    }
-
-    /// Draws an action from the distribution with this row of parameters.
-    pub fn sample(self, parameters: &[f32], rng: &mut impl Rng, action: &mut [f32]) {
-        match self {
-            Self::Categorical { .. } => action[0] = categorical::sample(parameters, rng) as f32,
-            Self::Gaussian { .. } => gaussian::sample(parameters, rng, action),
-        }
-    }
-
-    /// The most likely action of the distribution with this row of parameters.
-    pub fn mode(self, parameters: &[f32], action: &mut [f32]) {
-        match self {
-            Self::Categorical { .. } => action[0] = categorical::mode(parameters) as f32,
-            Self::Gaussian { dimensions } => action.copy_from_slice(&parameters[..dimensions]),
-        }
-    }
+pub(crate) fn columns(matrix: &Tensor<2>, range: &Range<usize>) -> Tensor<2> {
+    matrix.clone().narrow(1, range.start, range.len())
 }

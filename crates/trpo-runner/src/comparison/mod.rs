@@ -17,7 +17,7 @@ use trpo_report::{Estimate, interquartile_mean};
 use crate::error::usage;
 use crate::run_folder::{Lock, new_folder};
 use crate::settings::Sources;
-use crate::{Error, RunFolder, Settings, Trainer, report};
+use crate::{Error, Registry, RunFolder, Settings, Trainer, report};
 use run::Run;
 use variants::Variant;
 
@@ -41,8 +41,10 @@ pub struct Standing {
     pub label: String,
     /// The same, as keys and values.
     pub settings: toml::Table,
-    /// For each seed, its [final score](Trainer::final_score).
+    /// For each seed, its [final score](Trainer::final_score). A run that failed counts as the worst, −∞.
     pub returns: Vec<f64>,
+    /// The most steps that any of its runs took, since each takes whole iterations.
+    pub steps: u64,
     /// The mean of the middle half of the returns.
     pub interquartile_mean: f64,
     /// The lower end of that mean's 95% bootstrap interval.
@@ -58,27 +60,30 @@ pub trait Referee: Sync {
         false
     }
 
-    /// Called when a run has its score.
-    fn scored(&self, _run: &Path, _score: f64) {}
+    /// Called when a run has its score, or has failed in training.
+    fn scored(&self, _run: &Path, _score: Result<f64, &Error>) {}
 }
 
 impl Referee for () {}
 
 impl Comparison {
-    /// The name of the picture of its learning curves.
-    pub const RETURNS: &str = "returns.svg";
-    /// The name of the picture of its steps' KL.
-    pub const KL: &str = "kl.svg";
+    /// Its report, and its pictures of the returns and of the steps' KL.
+    pub(crate) const FILES: [&str; 3] = [RunFolder::REPORT, "returns.svg", "kl.svg"];
 
     /// Every combination of the varied keys' values, laid over `sources`, on `seeds` seeds that count up
     /// from the settings' own. Their `threads` are shared among the runs.
-    pub fn plan(sources: &Sources, varied: &[(String, Vec<String>)], seeds: usize) -> Result<Self, Error> {
+    pub fn plan(
+        sources: &Sources,
+        varied: &[(String, Vec<String>)],
+        seeds: usize,
+        registry: Option<&dyn Registry>,
+    ) -> Result<Self, Error> {
         let runs = varied.iter().fold(seeds, |runs, (_, values)| runs.saturating_mul(values.len()));
         if !(1..=MOST_RUNS).contains(&runs) {
             return Err(usage(format!("a comparison must have from 1 to {MOST_RUNS} runs, not {runs}")));
         }
         let with_environment =
-            |variant: Variant| variant.settings.env.built_in().map(|factory| (variant, factory));
+            |variant: Variant| variant.settings.env.find(registry).map(|factory| (variant, factory));
         let variants: Vec<_> =
             variants::of(sources, varied)?.into_iter().map(with_environment).collect::<Result<_, _>>()?;
         let cores = variants[0].0.settings.thread_count();
@@ -103,7 +108,9 @@ impl Comparison {
 
     /// Trains whatever this folder still lacks, and writes its report. Returns `None` if it was stopped.
     pub fn run(&self, folder: &Path, referee: &dyn Referee) -> Result<Option<Vec<Standing>>, Error> {
-        if RunFolder::holds_run(folder) || folder.is_file() {
+        let is_anothers =
+            Self::FILES.iter().any(|name| folder.join(name).exists()) && !Lock::was_taken(folder);
+        if RunFolder::holds_run(folder) || folder.is_file() || is_anothers {
             return Err(usage(format!(
                 "{} is in use, and a comparison needs a folder of its own",
                 folder.display()
@@ -119,10 +126,19 @@ impl Comparison {
         let folders = Vec::from_iter(runs.iter().map(|run| &run.path));
         report::write_comparison(&folders, folder)?;
         let standing = |(index, (variant, _)): (usize, &(Variant, _))| {
-            let returns = Vec::from_iter(scores.iter().copied().skip(index).step_by(self.variants.len()));
+            let (returns, steps): (Vec<_>, Vec<_>) =
+                scores.iter().copied().skip(index).step_by(self.variants.len()).unzip();
             let Estimate { value: interquartile_mean, low, high } = interquartile_mean(&returns)?;
             let (label, settings) = (variant.label(), variant.values.clone());
-            Some(Standing { label, settings, returns, interquartile_mean, low, high })
+            Some(Standing {
+                label,
+                settings,
+                returns,
+                steps: steps.into_iter().max()?,
+                interquartile_mean,
+                low,
+                high,
+            })
         };
         Ok(self.variants.iter().enumerate().map(standing).collect())
     }
@@ -134,19 +150,16 @@ impl Comparison {
         Run { path: folder.join(variant.folder_name(seed)), settings, environment }
     }
 
-    /// Each worker takes the next run that is waiting. A failure stops them all, with their runs saved.
-    fn schedule(&self, runs: &[Run], referee: &dyn Referee) -> Result<Option<Vec<f64>>, Error> {
+    /// Each worker takes the next run that is waiting. A failure that is not a run's own stops them all.
+    fn schedule(&self, runs: &[Run], referee: &dyn Referee) -> Result<Option<Vec<(f64, u64)>>, Error> {
         let (mut results, failed) = (Vec::from_iter(runs.iter().map(|_| Ok(None))), AtomicBool::new(false));
         let waiting = Mutex::new(runs.iter().zip(&mut results));
         let stop = || failed.load(Ordering::Relaxed) || referee.wants_to_stop();
         let next = || waiting.lock().ok()?.next().filter(|_| !stop());
         let work = || {
             while let Some((run, result)) = next() {
-                *result = run.finish(&stop).map_err(|error| error.in_run(&run.path));
-                match result {
-                    Ok(score) => score.iter().for_each(|&score| referee.scored(&run.path, score)),
-                    Err(_) => failed.store(true, Ordering::Relaxed),
-                }
+                *result = run.finish(&stop, referee);
+                failed.fetch_or(result.is_err(), Ordering::Relaxed);
             }
         };
         rayon::ThreadPoolBuilder::new().num_threads(self.workers).build()?.broadcast(|_| work());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use trpo_env::Factory;
 
-use crate::{Error, Metrics, Observer, RunFolder, Settings, StoredRun, Trainer};
+use crate::{Error, Metrics, Observer, Referee, RunFolder, Settings, StoredRun, Trainer};
 
 pub(super) struct Run<'a> {
     pub(super) path: PathBuf,
@@ -25,8 +25,12 @@ impl Run<'_> {
         stored.check_changes("give the comparison another folder").map(|()| Some(stored))
     }
 
-    /// Trains it to its end and scores it, unless it is stopped first.
-    pub(super) fn finish(&self, stop: &(dyn Fn() -> bool + Sync)) -> Result<Option<f64>, Error> {
+    /// Trains it to its end, and returns its score and its steps, unless it is stopped first.
+    pub(super) fn finish(
+        &self,
+        stop: &(dyn Fn() -> bool + Sync),
+        referee: &dyn Referee,
+    ) -> Result<Option<(f64, u64)>, Error> {
         let (mut trainer, mut folder) = match self.stored()? {
             Some(stored) => stored.resume(self.environment)?,
             None => {
@@ -35,8 +39,17 @@ impl Run<'_> {
                 (trainer, folder)
             }
         };
-        trainer.train(&mut [&mut folder, &mut StopWhen(stop)])?;
-        trainer.finished().filter(|_| !stop()).map(|_| trainer.final_score()).transpose()
+        let score = match trainer.train(&mut [&mut folder, &mut StopWhen(stop)]) {
+            Ok(_) if stop() => return Ok(None),
+            trained => trained.and_then(|_| trainer.final_score()),
+        };
+        match score {
+            Err(error) if !error.is_of_training() => Err(error),
+            score => {
+                referee.scored(&self.path, score.as_ref().copied());
+                Ok(Some((score.unwrap_or(f64::NEG_INFINITY), trainer.summary().steps)))
+            }
+        }
     }
 }
 

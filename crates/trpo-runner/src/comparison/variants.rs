@@ -43,17 +43,23 @@ pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<
 
 impl Variant {
     pub(super) fn label(&self) -> String {
+        self.label_of(self.values.iter().collect())
+    }
+
+    fn label_of(&self, values: Vec<(&String, &Value)>) -> String {
         let assignment = |(key, value): (&String, &Value)| match value {
             Value::String(text) => format!("{key}={text}"),
             value => format!("{key}={}", value.to_string().replace(' ', "")),
         };
-        let label = Vec::from_iter(self.values.iter().map(assignment)).join(" ");
+        let label = Vec::from_iter(values.into_iter().map(assignment)).join(" ");
         if label.is_empty() { self.settings.env.id.clone() } else { label }
     }
 
     /// A name that any file system and shell take as it is, and that no other variant has.
     pub(super) fn folder_name(&self, seed: u64) -> String {
-        let label = self.label().replace(' ', ",");
+        let mut values = Vec::from_iter(&self.values);
+        values.sort_by(|a, b| a.0.cmp(b.0));
+        let label = self.label_of(values).replace(' ', ",");
         let safe = |c: &char| c.is_ascii_alphanumeric() || "=,._-".contains(*c);
         let name: String = label.chars().filter(safe).take(150).collect();
         match name == label {

@@ -1,9 +1,7 @@
 //! Batches of the same number of steps from every environment.
 
-use rayon::prelude::*;
-
-use super::collected::Rows;
-use super::{Collected, Group, Recording, Rollout};
+use super::collected::{Rows, Widths};
+use super::{Collected, Group, Recording, Rollout, with_actors};
 use crate::{Actor, Error};
 
 impl Rollout {
@@ -16,17 +14,19 @@ impl Rollout {
     ) -> Result<Collected, Error> {
         let (mut collected, envs, steps_before) = (Collected::default(), self.envs, self.steps_taken);
         let clock = |t: usize, env: usize| steps_before + (t * envs + env + 1) as u64;
-        let mut rest = collected.grow(actor.exploration, envs, steps);
+        let widths = Widths::of(actor);
+        let mut rest = collected.grow(&widths, envs, steps);
         let parts =
             Vec::from_iter(self.groups.iter_mut().map(|group| (rest.split_off(group.copies()), group)));
-        let notes: Vec<_> = parts
-            .into_par_iter()
-            .map_init(
-                || actor.clone(),
-                |actor, (rows, group)| fill(rows, group, actor, steps, recording, clock),
-            )
-            .collect();
-        notes.into_iter().try_for_each(|notes| notes.map(|notes| collected.append(notes)))?;
+        let notes = with_actors(&self.factory, actor, parts, |actor, (rows, group)| {
+            fill(rows, group, actor, steps, recording, clock)
+        })?;
+        notes.into_iter().for_each(|notes| collected.append(notes));
+        collected.idle.sort_unstable();
+        let mut collected = collected.seal(&widths);
+        // Idle steps took a place on the clock, but do not count.
+        let last_step = steps_before + collected.steps();
+        collected.episodes.iter_mut().for_each(|episode| episode.step = episode.step.min(last_step));
         collected.episodes.sort_by_key(|episode| episode.step);
         Ok(collected)
     }
@@ -43,13 +43,16 @@ fn fill(
     clock: impl Fn(usize, usize) -> u64,
 ) -> Result<Collected, Error> {
     let (mut notes, mut trajectories) = (Collected::default(), vec![Vec::new(); group.copies()]);
+    group.unlink(actor.layout);
     for t in 0..steps {
         for copy in (0..group.copies()).filter(|_| saves_states) {
             notes.states.push(group.save(copy)?);
         }
         rows.step(group, actor, t, gamma)?;
         for (copy, trajectories) in trajectories.iter_mut().enumerate() {
-            if group.has_ended(copy) || t + 1 == steps {
+            if group.was_idle(copy) {
+                notes.idle.push((group.first + copy) * steps + t);
+            } else if group.has_ended(copy) || t + 1 == steps {
                 trajectories.push(group.trajectory(copy, group.episodes[copy].length.min(t + 1), actor));
             }
             if group.has_ended(copy) {

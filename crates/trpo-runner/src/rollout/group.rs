@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use trpo::Trajectory;
+use trpo::{Family, Trajectory};
 use trpo_env::{Factory, Outcome, Scene, Spec, Stream, VectorEnvironment};
 
-use crate::exploration::Exploration;
+use crate::actor::all_finite;
+use crate::row_layout::RowLayout;
 use crate::{Actor, Choice, Episode, Error};
 
 pub(crate) struct Group {
@@ -19,11 +20,13 @@ pub(crate) struct Group {
     steps_taken: u64,
     /// Each copy's latest raw observation.
     pub(super) observations: Vec<f32>,
-    /// What each copy's exploration keeps from its last step.
+    /// What each copy keeps from its last step.
     memories: Vec<f32>,
     /// Each copy's latest outcome, with the time limit applied.
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) episodes: Vec<RunningEpisode>,
+    /// Whether each copy waits for a step that only starts its episode.
+    waiting: Vec<bool>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -51,9 +54,8 @@ impl CopyState {
         self.state.is_some()
     }
 
-    pub(crate) fn fits(&self, exploration: Exploration) -> bool {
-        (self.observation.len(), self.memory.len())
-            == (exploration.observation_size, exploration.memory_size())
+    pub(crate) fn fits(&self, layout: RowLayout) -> bool {
+        (self.observation.len(), self.memory.len()) == (layout.input_size, layout.memory_size())
     }
 }
 
@@ -75,10 +77,11 @@ impl Group {
             time_limit: spec.max_episode_steps,
             steps_taken: 0,
 
-            observations: vec![0.0; copies * spec.observation.size()],
-            memories: vec![0.0; copies * actor.exploration.memory_size()],
+            observations: vec![0.0; copies * spec.input_size()],
+            memories: vec![0.0; copies * actor.layout.memory_size()],
             outcomes: vec![Outcome::default(); copies],
             episodes: vec![RunningEpisode::default(); copies],
+            waiting: vec![false; copies],
         };
         (0..copies).try_for_each(|copy| group.restart(copy))?;
         Ok(group)
@@ -90,10 +93,8 @@ impl Group {
 
     /// Acts once in every copy. The caller restarts those whose episodes end.
     pub(crate) fn step(&mut self, actor: &mut Actor, choice: Choice) -> Result<(), Error> {
-        let family = actor.exploration.family;
-        self.step_with(actor, |parameters, stream, action| match choice {
-            Choice::Sample => family.sample(parameters, stream, action),
-            Choice::MostLikely => family.mode(parameters, action),
+        self.step_with(actor, |family, parameters, stream, action| {
+            choice.make(family, parameters, stream, action)
         })
     }
 
@@ -101,21 +102,36 @@ impl Group {
     pub(super) fn step_with(
         &mut self,
         actor: &mut Actor,
-        mut choose: impl FnMut(&[f32], &mut Stream, &mut [f32]),
+        mut choose: impl FnMut(&Family, &[f32], &mut Stream, &mut [f32]),
     ) -> Result<(), Error> {
-        let actions = actor.decide(&self.observations, &mut self.memories, |copy, parameters, action| {
-            choose(parameters, &mut self.streams[copy], action)
-        });
+        if !actor.encoding.is_plain() {
+            let fault = |copy| Some((copy, actor.encoding.fault(self.observation(copy))?));
+            if let Some((copy, cause)) =
+                (0..self.copies()).filter(|&copy| !self.waiting[copy]).find_map(fault)
+            {
+                return Err(self.failure_of(copy, trpo_env::Error::failed(cause)));
+            }
+        }
+        let actions =
+            actor.decide(&self.observations, &mut self.memories, |copy, family, parameters, action| {
+                choose(family, parameters, &mut self.streams[copy], action)
+            });
         self.steps_taken += 1;
         let stepped =
             self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);
         stepped.map_err(|cause| failure(&self.name, self.first, self.copies(), self.steps_taken, cause))?;
-        for (outcome, episode) in self.outcomes.iter_mut().zip(&mut self.episodes) {
+        for copy in 0..self.copies() {
+            if std::mem::take(&mut self.waiting[copy]) {
+                self.outcomes[copy] = Outcome::default();
+                self.forget(copy);
+                continue;
+            }
+            let (outcome, episode) = (&mut self.outcomes[copy], &mut self.episodes[copy]);
             episode.total_reward += outcome.reward;
             episode.length += 1;
             outcome.truncated |= episode.length >= self.time_limit;
         }
-        let finite = self.observations.iter().all(|x| x.is_finite())
+        let finite = all_finite(&self.observations)
             && self.outcomes.iter().all(|outcome| (outcome.reward as f32).is_finite());
         if finite { Ok(()) } else { (0..self.copies()).try_for_each(|copy| self.check_finite(copy)) }
     }
@@ -128,13 +144,28 @@ impl Group {
 
     pub(super) fn restart(&mut self, copy: usize) -> Result<(), Error> {
         let observation = self.part(&self.observations, copy);
-        self.episodes[copy] = RunningEpisode::default();
-        let memory = self.part(&self.memories, copy);
-        self.memories[memory].fill(0.0);
+        self.forget(copy);
         let reset =
             self.environments.reset(copy, &mut self.streams[copy], &mut self.observations[observation]);
         reset.map_err(|cause| self.failure_of(copy, cause))?;
+        self.waiting[copy] = self.environments.starts_late(copy);
         self.check_finite(copy)
+    }
+
+    fn forget(&mut self, copy: usize) {
+        let memory = self.part(&self.memories, copy);
+        self.memories[memory].fill(0.0);
+        self.episodes[copy] = RunningEpisode::default();
+    }
+
+    /// Whether the last step did nothing but start this copy's episode.
+    pub(super) fn was_idle(&self, copy: usize) -> bool {
+        self.episodes[copy].length == 0
+    }
+
+    /// Begins a stretch of rows, which go on from none before them.
+    pub(super) fn unlink(&mut self, layout: RowLayout) {
+        self.memories.chunks_mut(layout.memory_size().max(1)).for_each(|memory| layout.unlink(memory));
     }
 
     /// Whether the last step ended this copy's episode.
@@ -163,20 +194,27 @@ impl Group {
         })
     }
 
-    /// Carries on with a saved episode, or starts a new one if the environment could not save it.
-    pub(super) fn restore(&mut self, copy: usize, saved: &CopyState) -> Result<(), Error> {
+    /// Carries on with a saved episode and says so, or starts a new one if the environment cannot.
+    pub(super) fn restore(&mut self, copy: usize, saved: &CopyState) -> Result<bool, Error> {
         let CopyState { stream, steps_taken, observation, memory, episode, state } = saved;
         (self.streams[copy], self.steps_taken, self.episodes[copy]) =
             (stream.clone(), *steps_taken, *episode);
-        let Some(state) = state else { return self.restart(copy) };
+        match state.as_ref().map(|state| self.environments.restore(copy, state)) {
+            None | Some(Err(trpo_env::Error::CannotSave)) => return self.restart(copy).map(|()| false),
+            Some(restored) => restored.map_err(|cause| self.failure_of(copy, cause))?,
+        }
         self.observations[copy * observation.len()..][..observation.len()].copy_from_slice(observation);
         self.memories[copy * memory.len()..][..memory.len()].copy_from_slice(memory);
-        self.environments.restore(copy, state).map_err(|cause| self.failure_of(copy, cause))
+        Ok(true)
     }
 
     /// This copy's last `steps` steps, which end here.
     pub(super) fn trajectory(&self, copy: usize, steps: usize, actor: &Actor) -> Trajectory {
-        let next_row = || actor.rows(self.observation(copy), &self.memories[self.part(&self.memories, copy)]);
+        let next_row = || {
+            let mut memory = self.memories[self.part(&self.memories, copy)].to_vec();
+            actor.layout.unlink(&mut memory);
+            actor.rows(self.observation(copy), &memory)
+        };
         Trajectory { steps, cut_at: (!self.outcomes[copy].terminated).then(next_row) }
     }
 

@@ -10,6 +10,7 @@ mod vine;
 mod whole_episodes;
 
 use rand::SeedableRng;
+use rayon::prelude::*;
 use trpo_env::{Factory, Spec, Stream};
 
 use crate::settings::{RolloutSettings, Sampling};
@@ -24,6 +25,8 @@ pub(crate) struct Rollout {
     groups: Vec<Group>,
     envs: usize,
     steps_taken: u64,
+    /// Whether the environments have failed, and are to be made anew.
+    abandoned: bool,
 }
 
 /// What is noted at each step, besides its row.
@@ -35,10 +38,30 @@ struct Recording {
 }
 
 /// How many environments act together: a vector's worth once that still leaves several groups, and
-/// only where all take the same number of steps.
-pub(crate) fn group_size(settings: &RolloutSettings) -> usize {
+/// only where all take the same number of steps. Those on the calling thread are one group.
+pub(crate) fn group_size(settings: &RolloutSettings, factory: &Factory) -> usize {
     let in_step = settings.episodes.is_none() && settings.sampling == Sampling::SinglePath;
-    if in_step && settings.envs >= 64 { 16 } else { 1 }
+    match settings.envs {
+        envs if in_step && factory.is_local() => envs,
+        64.. if in_step => 16,
+        _ => 1,
+    }
+}
+
+/// Does a job on each item, side by side unless the environment must stay on this thread.
+pub(crate) fn with_actors<Item: Send, T: Send>(
+    factory: &Factory,
+    actor: &Actor,
+    items: Vec<Item>,
+    job: impl Fn(&mut Actor, Item) -> Result<T, Error> + Sync + Send,
+) -> Result<Vec<T>, Error> {
+    if factory.is_local() {
+        let mut actor = actor.clone();
+        return items.into_iter().map(|item| job(&mut actor, item)).collect();
+    }
+    // All are collected first, so that the error is the same on any number of threads.
+    let results: Vec<_> = items.into_par_iter().map_init(|| actor.clone(), job).collect();
+    results.into_iter().collect()
 }
 
 impl Rollout {
@@ -49,13 +72,20 @@ impl Rollout {
         settings: &RolloutSettings,
         rng: &mut Stream,
     ) -> Result<Self, Error> {
-        let (envs, size) = (settings.envs, group_size(settings));
+        let (envs, size) = (settings.envs, group_size(settings, factory));
         let group = |first: usize| {
             let streams = (first..envs.min(first + size)).map(|_| Stream::from_rng(rng)).collect();
             Group::new(factory, spec, actor, first, streams)
         };
         let groups = (0..envs).step_by(size).map(group).collect::<Result<_, _>>()?;
-        let rollout = Self { factory: factory.clone(), spec: spec.clone(), groups, envs, steps_taken: 0 };
+        let rollout = Self {
+            factory: factory.clone(),
+            spec: spec.clone(),
+            groups,
+            envs,
+            steps_taken: 0,
+            abandoned: false,
+        };
         if settings.sampling == Sampling::Vine {
             rollout.check_can_branch(actor)?;
         }
@@ -78,27 +108,43 @@ impl Rollout {
         Ok(collected)
     }
 
-    /// The raw observations of about this many steps, which do not count. New episodes follow them.
-    pub(crate) fn warm_up(&mut self, actor: &Actor, steps: usize) -> Result<Vec<f32>, Error> {
+    /// About this many steps, which do not count. New episodes follow them.
+    pub(crate) fn warm_up(&mut self, actor: &Actor, steps: usize) -> Result<Collected, Error> {
         let recording = Recording { gamma: 0.0, saves_states: false };
         let collected = self.take_steps(actor, steps.div_ceil(self.envs), recording)?;
         for group in &mut self.groups {
             (0..group.copies()).try_for_each(|copy| group.restart(copy))?;
         }
-        Ok(collected.raw_observations)
+        Ok(collected)
+    }
+
+    /// Gives up the episodes after a failure, if the environments could not have been saved anyway.
+    pub(crate) fn abandon(&mut self, steps_taken: u64) -> bool {
+        self.abandoned = self.groups[0].save(0).is_ok_and(|state| !state.is_exact());
+        self.steps_taken = steps_taken;
+        self.abandoned
+    }
+
+    /// Makes abandoned environments anew.
+    pub(crate) fn recover(&mut self, actor: &Actor) -> Result<(), Error> {
+        for group in self.groups.iter_mut().filter(|_| self.abandoned) {
+            *group = Group::new(&self.factory, &self.spec, actor, group.first, group.streams.clone())?;
+        }
+        self.abandoned = false;
+        Ok(())
     }
 
     pub(crate) fn save(&self) -> Result<Vec<CopyState>, Error> {
         self.groups.iter().flat_map(|group| (0..group.copies()).map(|copy| group.save(copy))).collect()
     }
 
-    /// Takes one state for each environment.
+    /// Takes one state for each environment, or none to leave them at the start of their episodes.
     pub(crate) fn restore(&mut self, states: &[CopyState], steps_taken: u64) -> Result<(), Error> {
         self.steps_taken = steps_taken;
         let size = self.groups[0].copies();
         states
             .iter()
             .enumerate()
-            .try_for_each(|(index, state)| self.groups[index / size].restore(index % size, state))
+            .try_for_each(|(index, state)| self.groups[index / size].restore(index % size, state).map(drop))
     }
 }

@@ -4,18 +4,17 @@
 //! cancels when they are compared.
 
 use rand::SeedableRng;
-use rayon::prelude::*;
 use trpo::{Branches, Estimator, Family};
 use trpo_env::Stream;
 
-use super::{CopyState, Group, Rollout};
+use super::{CopyState, Group, Rollout, with_actors};
 use crate::error::usage;
 use crate::settings::VineSettings;
 use crate::{Actor, Choice, Error};
 
 /// Every action where they are few, and a sample of them otherwise.
-pub(crate) fn estimator(family: Family, settings: &VineSettings) -> Estimator {
-    match family {
+pub(crate) fn estimator(family: &Family, settings: &VineSettings) -> Estimator {
+    match *family {
         Family::Categorical { choices } if choices <= settings.actions => Estimator::AllActions(choices),
         _ => Estimator::SelfNormalized(settings.actions),
     }
@@ -38,19 +37,18 @@ impl Rollout {
 
         // An environment can be costly to make, so each serves many states.
         let (factory, spec) = (&self.factory, &self.spec);
-        let parts = roots.par_chunks(roots.len().div_ceil(4 * rayon::current_num_threads())).map(|roots| {
-            let (mut actor, mut branches) = (actor.clone(), Branches::default());
-            let mut group = Group::new(factory, spec, &actor, 0, vec![rng.clone()])?;
+        let shares = roots.chunks(roots.len().div_ceil(4 * rayon::current_num_threads())).collect();
+        let parts = with_actors(factory, actor, shares, |actor, roots| {
+            let mut branches = Branches::default();
+            let mut group = Group::new(factory, spec, actor, 0, vec![rng.clone()])?;
             for (state, streams) in roots {
-                branch_from(state, streams.clone(), &mut group, &mut actor, settings, &mut branches)?;
+                branch_from(state, streams.clone(), &mut group, actor, settings, &mut branches)?;
             }
             Ok(branches)
-        });
+        })?;
 
-        let mut all =
-            Branches { estimator: estimator(actor.exploration.family, settings), ..Branches::default() };
-        for part in parts.collect::<Vec<Result<_, Error>>>() {
-            let Branches { observations, actions, rewards, trajectories, .. } = part?;
+        let mut all = Branches { estimator: estimator(&actor.family, settings), ..Branches::default() };
+        for Branches { observations, actions, rewards, trajectories, .. } in parts {
             all.observations.extend(observations);
             all.actions.extend(actions);
             all.rewards.extend(rewards);
@@ -61,18 +59,15 @@ impl Rollout {
 
     pub(super) fn check_can_branch(&self, actor: &Actor) -> Result<(), Error> {
         let state = self.groups[0].save(0)?;
-        let mut spare = Group::new(&self.factory, &self.spec, actor, 0, self.groups[0].streams.clone())?;
-        match spare.restore(0, &state) {
-            Ok(()) if state.is_exact() => Ok(()),
-            Ok(()) | Err(Error::Environment { cause: trpo_env::Error::CannotSave, .. }) => {
-                Err(usage(format!(
-                    "vine sampling returns to saved states, but {} cannot save and restore its state; \
-                 set `rollout.sampling` to single-path, or give it `save` and `restore`",
-                    self.factory.name()
-                )))
-            }
-            Err(error) => Err(error),
+        let spare = || Group::new(&self.factory, &self.spec, actor, 0, self.groups[0].streams.clone());
+        if self.factory.fixed_copies().is_none() && state.is_exact() && spare()?.restore(0, &state)? {
+            return Ok(());
         }
+        Err(usage(format!(
+            "vine sampling returns to saved states, but {} cannot save and restore its state; \
+                 set `rollout.sampling` to single-path, or give it `save` and `restore`",
+            self.factory.name()
+        )))
     }
 }
 
@@ -85,20 +80,24 @@ fn branch_from(
     settings: &VineSettings,
     branches: &mut Branches,
 ) -> Result<(), Error> {
-    let family = actor.exploration.family;
-    let estimator = estimator(family, settings);
+    let estimator = estimator(&actor.family, settings);
     for k in 0..estimator.actions() {
         group.restore(0, state)?;
         group.streams[0] =
             if settings.common_random_numbers { later.clone() } else { Stream::from_rng(&mut later) };
-        group.step_with(actor, |parameters, _, action| match estimator {
+        group.step_with(actor, |family, parameters, _, action| match estimator {
+            // A choice that is ruled out has no weight, and the environment must never get it.
+            Estimator::AllActions(_) if parameters[k] == f32::NEG_INFINITY => family.mode(parameters, action),
             Estimator::AllActions(_) => action[0] = k as f32,
             _ => family.sample(parameters, &mut first, action),
         })?;
         if k == 0 {
             branches.observations.extend(&actor.inputs);
         }
-        branches.actions.extend(&actor.samples);
+        match estimator {
+            Estimator::AllActions(_) => branches.actions.push(k as f32),
+            _ => branches.actions.extend(&actor.samples),
+        }
 
         for steps in 1.. {
             branches.rewards.push(group.outcomes[0].reward as f32);
@@ -121,7 +120,7 @@ mod tests {
     fn advantage_variance(trainer: &Trainer, settings: &VineSettings) -> f64 {
         const REPEATS: u64 = 20;
         let (policy, stream) = (trainer.policy().unwrap(), Stream::seed_from_u64);
-        let mut actor = Actor::new(&policy, Choice::Sample, 1).unwrap();
+        let mut actor = policy.actor_for(Choice::Sample).unwrap();
         let mut group = Group::new(trainer.environment(), policy.spec(), &actor, 0, vec![stream(0)]).unwrap();
         let of_state = |index: u64| {
             group.restart(0).unwrap();

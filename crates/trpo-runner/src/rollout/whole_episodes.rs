@@ -1,8 +1,7 @@
 //! Batches of whole episodes, as in the paper.
 
-use rayon::prelude::*;
-
-use super::{Collected, Group, Recording, Rollout};
+use super::collected::Widths;
+use super::{Collected, Group, Recording, Rollout, with_actors};
 use crate::{Actor, Error};
 
 impl Rollout {
@@ -15,17 +14,18 @@ impl Rollout {
         recording: Recording,
     ) -> Result<Collected, Error> {
         let share = |group: &Group| count.saturating_sub(group.first).div_ceil(self.envs);
-        let parts: Vec<_> = (self.groups.par_iter_mut())
-            .map_init(|| actor.clone(), |actor, group| play(group, actor, share(group), recording))
-            .collect();
+        let (widths, groups) = (Widths::of(actor), self.groups.iter_mut().collect());
+        let parts = with_actors(&self.factory, actor, groups, |actor, group| {
+            play(group, actor, &widths, share(group), recording)
+        })?;
         let mut collected = Collected::default();
-        parts.into_iter().try_for_each(|part| part.map(|part| collected.append(part)))?;
+        parts.into_iter().for_each(|part| collected.append(part));
         let mut step = self.steps_taken;
         for episode in &mut collected.episodes {
             step += episode.length as u64;
             episode.step = step;
         }
-        Ok(collected)
+        Ok(collected.seal(&widths))
     }
 }
 
@@ -33,6 +33,7 @@ impl Rollout {
 fn play(
     group: &mut Group,
     actor: &mut Actor,
+    widths: &Widths,
     count: usize,
     recording: Recording,
 ) -> Result<Collected, Error> {
@@ -41,8 +42,10 @@ fn play(
         if recording.saves_states {
             collected.states.push(group.save(0)?);
         }
-        collected.grow(actor.exploration, 1, 1).step(group, actor, 0, recording.gamma)?;
-        if group.has_ended(0) {
+        collected.grow(widths, 1, 1).step(group, actor, 0, recording.gamma)?;
+        if group.was_idle(0) {
+            collected.idle.push(collected.experience.rewards.len() - 1);
+        } else if group.has_ended(0) {
             collected.experience.trajectories.push(group.trajectory(0, group.episodes[0].length, actor));
             collected.episodes.push(group.end_episode(0, 0)?);
         }

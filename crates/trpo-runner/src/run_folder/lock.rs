@@ -10,9 +10,16 @@ pub(crate) struct Lock {
     file: File,
 }
 
+const NAME: &str = ".lock";
+
 impl Lock {
+    /// Whether this folder has ever been ours.
+    pub(crate) fn was_taken(folder: &Path) -> bool {
+        folder.join(NAME).exists()
+    }
+
     pub(crate) fn take(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join(".lock");
+        let path = folder.join(NAME);
         let file = File::options()
             .create(true)
             .append(true)

@@ -4,6 +4,7 @@
 //! resuming cuts them back to it, so a run may be killed between any two writes.
 
 mod checkpoint;
+mod copy;
 mod lock;
 mod log;
 mod logs;
@@ -36,6 +37,8 @@ pub struct RunFolder {
     /// Gone after a failed write, since they may then end in the middle of a line.
     logs: Option<Logs>,
     last_save: Instant,
+    /// The total that `config.toml` holds.
+    steps: u64,
     findings: Vec<String>,
     _lock: Lock,
 }
@@ -96,14 +99,21 @@ impl RunFolder {
 
     /// Brings the folder in line with its checkpoint, which is of this trainer.
     fn open(path: &Path, lock: Lock, trainer: &Trainer) -> Result<Self, Error> {
-        let write_config = || whole_file::write(&path.join(CONFIG), trainer.settings().to_toml()?.as_bytes());
+        let write_config = || write_config(path, trainer);
         // Reports expect settings wherever there are metrics. Old ones stay until the logs prove whole.
         let is_new = !path.join(CONFIG).exists();
         is_new.then(write_config).transpose()?;
         let logs = Some(Logs::open(path, trainer.summary())?);
         (!is_new).then(write_config).transpose()?;
         save_policies(path, trainer)?;
-        Ok(Self { path: path.to_owned(), logs, last_save: Instant::now(), findings: Vec::new(), _lock: lock })
+        Ok(Self {
+            path: path.to_owned(),
+            logs,
+            last_save: Instant::now(),
+            steps: trainer.settings().steps,
+            findings: Vec::new(),
+            _lock: lock,
+        })
     }
 
     fn with_logs(&mut self, work: impl FnOnce(&mut Logs) -> Result<(), Error>) -> Result<(), Error> {
@@ -116,6 +126,10 @@ impl RunFolder {
 
     fn save(&mut self, trainer: &Trainer) -> Result<(), Error> {
         self.with_logs(|logs| logs.sync(trainer.summary()))?;
+        if self.steps != trainer.settings().steps {
+            write_config(&self.path, trainer)?;
+            self.steps = trainer.settings().steps;
+        }
         if let Some(state) = trainer.state()? {
             checkpoint::write(&self.path.join(CHECKPOINT), &state)?;
             save_policies(&self.path, trainer)?;
@@ -136,6 +150,10 @@ pub(crate) fn new_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
             made => return made.map_err(Error::in_file(&path)).map(|()| path),
         }
     }
+}
+
+fn write_config(folder: &Path, trainer: &Trainer) -> Result<(), Error> {
+    whole_file::write(&folder.join(CONFIG), trainer.settings().to_toml()?.as_bytes())
 }
 
 fn save_policies(folder: &Path, trainer: &Trainer) -> Result<(), Error> {

@@ -83,6 +83,10 @@ true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
             new.every = new.every.filter(|&every| every <= EvalSettings::EVERY_WITH_TARGET);
         }
         state.settings = settings;
+        if let Some(copies) = environment.fixed_copies() {
+            state.share_among(copies);
+            (state.settings.eval.every, state.settings.eval.target_return) = (Some(0), None);
+        }
         let trainer = Trainer::from_state(environment, state, method)?;
         let folder = RunFolder::open(&path, lock, &trainer)?;
         Ok((trainer, folder))

@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::log::Log;
 use crate::Error;
 
+pub(super) const PREFIX: &str = "events.out.tfevents.";
+
 pub(super) struct Events {
     pub(super) log: Log,
     /// When the run would have begun had it never paused, in seconds since 1970.
@@ -20,7 +22,7 @@ impl Events {
     /// their names, and at a session's start forgets what earlier ones hold from that step on.
     pub(super) fn create(folder: &Path, run: &crate::Summary) -> Result<Self, Error> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let name = format!("events.out.tfevents.{:010}.{:06}.trpo", now.as_secs(), now.subsec_micros());
+        let name = format!("{PREFIX}{:010}.{:06}.trpo", now.as_secs(), now.subsec_micros());
         let wall_time = now.as_secs_f64();
         let mut events = Self { log: Log::open(folder.join(name))?, start: wall_time - run.seconds };
         events.push(&Event { wall_time, file_version: Some("brain.Event:2".into()), ..Event::default() });

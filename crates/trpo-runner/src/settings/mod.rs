@@ -1,11 +1,13 @@
 //! One typed structure gives the TOML file, `--set`, and the reference page.
 
 mod count;
+mod environment;
 mod evaluation;
 mod networks;
 mod relevance;
 mod rollout;
 mod schema;
+mod senses;
 mod sources;
 mod suggest;
 mod table;
@@ -14,17 +16,20 @@ mod update;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use trpo_env::{Arguments, Factory, Task};
+use trpo_env::Factory;
 
+use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::{Device, Error};
 pub use count::parse_count;
+pub use environment::{EnvSettings, Registry};
 pub use evaluation::EvalSettings;
 pub(crate) use networks::Architecture;
 use networks::validate_network;
-pub use networks::{CriticSettings, PolicySettings};
+pub use networks::{Continuous, CriticSettings, PolicySettings};
 pub use rollout::{RolloutSettings, Sampling, VineSettings};
 pub use schema::{listing, reference};
+pub use senses::{ConvolutionSettings, MemorySettings};
 pub use sources::Sources;
 pub use update::{MethodName, MethodSettings};
 
@@ -58,23 +63,14 @@ pub struct Settings {
     pub policy: PolicySettings,
     /// The value network and its fit.
     pub critic: CriticSettings,
+    /// The convolutions, if there are images.
+    pub convolution: ConvolutionSettings,
+    /// The networks' memory.
+    pub memory: MemorySettings,
     /// The policy's update.
     pub update: MethodSettings,
     /// Evaluation during training.
     pub eval: EvalSettings,
-}
-
-/// Which environment, with its arguments under Gymnasium's names.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct EnvSettings {
-    /// The environment's id, as `trpo envs` lists them.
-    pub id: String,
-    /// Steps after which an episode is cut short. If unset, the environment's own limit.
-    pub max_episode_steps: Option<usize>,
-    /// The environment's own arguments.
-    #[serde(flatten)]
-    #[schemars(skip)]
-    pub arguments: Arguments,
 }
 
 impl Default for Settings {
@@ -91,12 +87,14 @@ impl Default for Settings {
             env: EnvSettings {
                 id: "CartPole-v1".into(),
                 max_episode_steps: None,
-                arguments: Arguments::new(),
+                arguments: toml::Table::new(),
             },
             rollout: RolloutSettings::default(),
             vine: VineSettings::default(),
             policy: PolicySettings::default(),
             critic: CriticSettings::default(),
+            convolution: ConvolutionSettings::default(),
+            memory: MemorySettings::default(),
             update: MethodSettings::default(),
             eval: EvalSettings::default(),
         }
@@ -112,6 +110,8 @@ impl Settings {
         within("env.max_episode_steps", self.env.max_episode_steps.unwrap_or(1) as u64, 1, TOML_MAX)?;
         self.rollout.validate()?;
         self.vine.validate()?;
+        self.convolution.validate()?;
+        self.memory.validate()?;
         if !(0.0..f64::INFINITY).contains(&self.checkpoint_seconds) {
             return Err(usage(format!(
                 "`checkpoint_seconds` must be at least 0, not {}",
@@ -139,7 +139,11 @@ impl Settings {
     pub(crate) fn fill_in(&mut self, environment: &Factory) {
         self.env.id = environment.name().to_owned();
         let time_limit = *self.env.max_episode_steps.get_or_insert(environment.spec().max_episode_steps);
+        if environment.fixed_copies().is_some() {
+            self.eval.every.get_or_insert(0);
+        }
         self.eval.fill_in(time_limit);
+        self.convolution.fill_in(&Encoding::of(environment.spec()).images());
         self.device.get_or_insert_with(|| Device::preferred().0);
         if self.rollout.sampling == Sampling::Vine {
             self.vine.fill_in(self.critic.enabled);
@@ -147,6 +151,36 @@ impl Settings {
         if self.ruled_out_by("rollout.steps").is_some() {
             self.rollout.episodes.get_or_insert(RolloutSettings::EPISODES_WITHOUT_CRITIC);
         }
+    }
+
+    /// Refuses filled-in settings that cannot work together, or with this environment.
+    pub(crate) fn check_suit(&self, environment: &Factory) -> Result<(), Error> {
+        let (name, has_images) = (environment.name(), !Encoding::of(environment.spec()).images().is_empty());
+        let makes_no_more = "give an id or a function that makes the environment instead";
+        let fault = match environment.fixed_copies() {
+            Some(copies) if self.rollout.envs != copies => format!(
+                "`rollout.envs` must be {copies}, as there are no more copies of {name}; {makes_no_more}"
+            ),
+            Some(_) if self.eval.is_on() || self.eval.target_return.is_some() => {
+                format!("evaluation needs copies of {name} of its own; {makes_no_more}")
+            }
+            Some(2..) if self.rollout.episodes.is_some() => {
+                format!("`rollout.episodes` needs copies that step one by one; {makes_no_more}")
+            }
+            _ if self.memory.size > 0 && self.rollout.sampling == Sampling::Vine => {
+                "a vine's states have no past to learn through, so `memory.size` must be 0".into()
+            }
+            _ if self.policy.noise_correlation > 0.0 && (has_images || self.memory.size > 0) => {
+                "`policy.noise_correlation` must be 0 with images or a memory".into()
+            }
+            _ if self.policy.distribution == Continuous::Beta
+                && environment.spec().action.choices().len() == environment.spec().action.size() =>
+            {
+                format!("`policy.distribution` is not used, since {name} has no continuous action")
+            }
+            _ => return Ok(()),
+        };
+        Err(usage(fault))
     }
 
     pub(crate) fn thread_count(&self) -> usize {
@@ -162,30 +196,6 @@ impl Settings {
         let (step, fit) = (self.update.step_after(steps), self.critic.fit.clone());
         trpo::UpdateSettings { gamma: self.gamma, gae_lambda: self.gae_lambda, step, fit }
     }
-}
-
-impl EnvSettings {
-    /// The built-in environment that these settings name.
-    pub fn built_in(&self) -> Result<Factory, Error> {
-        find_task(&self.id)?.factory(&self.arguments).map_err(|error| match error {
-            trpo_env::Error::NoMujoco(_) => Error::Unavailable(error),
-            wrong_argument => usage(wrong_argument),
-        })
-    }
-}
-
-fn find_task(name: &str) -> Result<&'static Task, Error> {
-    Task::find(name).ok_or_else(|| {
-        let ids = Task::all().map(|task| task.id);
-        let hint = match name.ends_with(".toml") {
-            true => "; to use a settings file, put `--config` before it".to_owned(),
-            false => suggest::hint(name, ids.clone()),
-        };
-        Error::Usage(format!(
-            "there is no environment `{name}`{hint} (built in: {})",
-            Vec::from_iter(ids).join(", ")
-        ))
-    })
 }
 
 fn within(key: &str, value: u64, least: u64, most: u64) -> Result<(), Error> {

@@ -15,6 +15,8 @@ pub struct PolicySettings {
     /// The perceptron, unless the policy is a module of your own.
     #[serde(flatten)]
     pub network: MlpConfig,
+    /// The distribution of continuous actions. Beta needs finite bounds, and never samples beyond them.
+    pub distribution: Continuous,
     /// σ of a new perceptron's continuous actions, where the bounds are ±1.
     pub initial_std: f64,
     /// ρ: how much of a continuous action's noise carries over to the next step, from 0 to 0.999.
@@ -24,6 +26,16 @@ pub struct PolicySettings {
     pub from: Option<String>,
     /// Filled in by a run of a module of your own: its type, in place of `hidden` and `activation`.
     pub module: Option<String>,
+}
+
+/// A distribution for continuous actions.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Continuous {
+    Gaussian,
+    Beta,
 }
 
 /// The value network and its fit.
@@ -53,6 +65,7 @@ impl Default for PolicySettings {
     fn default() -> Self {
         Self {
             network: MlpConfig::default(),
+            distribution: Continuous::Gaussian,
             initial_std: 1.0,
             noise_correlation: 0.0,
             from: None,
@@ -92,19 +105,6 @@ impl PolicySettings {
             Architecture::Perceptron(network) => (network, None),
             Architecture::Module(name) => (MlpConfig::default(), Some(name)),
         };
-    }
-}
-
-impl Architecture {
-    /// The settings that describe it, as the end of a sentence.
-    pub(crate) fn as_advice(&self) -> String {
-        match self {
-            Self::Perceptron(MlpConfig { hidden, activation }) => {
-                let activation = format!("{activation:?}").to_lowercase();
-                format!("`policy.hidden` must be {hidden:?} and `policy.activation` {activation}")
-            }
-            Self::Module(name) => format!("`policy.module` must be `{name}`"),
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use toml::Table;
 use trpo_report::flatten;
 
 use super::table::insert;
-use super::{MethodName, Sampling, Settings};
+use super::{Continuous, MethodName, Sampling, Settings};
 use crate::Error;
 use crate::error::usage;
 
@@ -55,6 +55,12 @@ impl Settings {
             }
             ("rollout", "steps") if no_critic && !vine => "critic.enabled",
             ("rollout", "steps") if self.rollout.episodes.is_some() => "rollout.episodes",
+            ("memory", "steps") if self.memory.size == 0 => "memory.size",
+            ("policy", "initial_std" | "noise_correlation")
+                if self.policy.distribution == Continuous::Beta =>
+            {
+                "policy.distribution"
+            }
             ("vine", _) if !vine => "rollout.sampling",
             _ => return None,
         })

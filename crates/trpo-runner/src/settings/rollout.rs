@@ -61,6 +61,18 @@ impl Default for VineSettings {
 impl RolloutSettings {
     pub(crate) const EPISODES_WITHOUT_CRITIC: usize = 16;
 
+    /// The same rows in a batch, from this many environments.
+    pub(crate) fn share_among(&mut self, envs: usize) {
+        (self.envs, self.steps) = (
+            envs,
+            if self.episodes.is_some() {
+                self.steps
+            } else {
+                self.envs.saturating_mul(self.steps).div_ceil(envs.max(1))
+            },
+        );
+    }
+
     pub(super) fn validate(&self) -> Result<(), Error> {
         within("rollout.envs", self.envs as u64, 1, TOML_MAX)?;
         within("rollout.steps", self.steps as u64, 1, TOML_MAX)?;

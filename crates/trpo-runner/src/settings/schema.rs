@@ -24,11 +24,15 @@ enum Kind {
     Range,
     Text,
     OneOf(Vec<String>),
+    /// Whatever an environment that is not built in takes.
+    Any,
 }
 
 /// Every key that a run on this environment takes.
 pub(super) fn keys(env: &EnvSettings) -> Vec<Key> {
-    let arguments = env.arguments.iter().map(|(name, &value)| argument_key(name, value));
+    let default =
+        |name: &str| env.task()?.defaults.iter().find(|(known, _)| *known == name).map(|&(_, value)| value);
+    let arguments = env.arguments.keys().map(|name| argument_key(name, default(name)));
     common_keys().into_iter().chain(arguments).collect()
 }
 
@@ -123,11 +127,12 @@ fn collect(prefix: &str, section: &Json, defaults: &Json, keys: &mut Vec<Key>) {
     }
 }
 
-fn argument_key(name: &str, default: Argument) -> Key {
+fn argument_key(name: &str, default: Option<Argument>) -> Key {
     let kind = match default {
-        Argument::Flag(_) => Kind::Flag,
-        Argument::Number(_) => Kind::Number,
-        Argument::Range(_) => Kind::Range,
+        Some(Argument::Flag(_)) => Kind::Flag,
+        Some(Argument::Number(_)) => Kind::Number,
+        Some(Argument::Range(_)) => Kind::Range,
+        None => Kind::Any,
     };
     Key { name: format!("env.{name}"), kind, default: json!(default), description: String::new() }
 }
@@ -154,7 +159,17 @@ impl Kind {
     fn convert(&self, value: &Value) -> Option<Value> {
         let count = |count: u64| i64::try_from(count).ok().map(Value::Integer);
         match (self, value) {
-            (Self::Flag, Value::Boolean(_)) | (Self::Text, Value::String(_)) => Some(value.clone()),
+            (Self::Any, Value::Array(items)) => {
+                items.iter().map(|item| self.convert(item)).collect::<Option<_>>().map(Value::Array)
+            }
+            // Python's spelling.
+            (Self::Any, Value::String(text)) if text == "True" || text == "False" => {
+                Self::Flag.convert(value)
+            }
+            (Self::Any, Value::Float(_)) => Self::Number.convert(value),
+            (Self::Any, Value::Boolean(_) | Value::Integer(_) | Value::String(_))
+            | (Self::Flag, Value::Boolean(_))
+            | (Self::Text, Value::String(_)) => Some(value.clone()),
             (Self::Text, Value::Integer(number)) => Some(Value::String(number.to_string())),
             (Self::Flag, Value::String(text)) => text.to_lowercase().parse().ok().map(Value::Boolean),
             (Self::Count, Value::Integer(0..)) => Some(value.clone()),
@@ -190,6 +205,7 @@ impl std::fmt::Display for Kind {
             Self::Number => write!(f, "a number"),
             Self::Range => write!(f, "two bounds, such as `[0.7,inf]`"),
             Self::Text => write!(f, "text"),
+            Self::Any => write!(f, "a truth value, a finite number, text or a list of those"),
             Self::OneOf(names) => write!(f, "`{}`", names.join("` or `")),
         }
     }

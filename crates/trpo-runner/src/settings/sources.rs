@@ -6,8 +6,9 @@ use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 use trpo_report::{FORMAT_VERSION, flatten};
 
+use super::environment::find_task;
 use super::table::insert;
-use super::{Settings, find_task, schema};
+use super::{Settings, schema};
 use crate::error::usage;
 use crate::{Error, TrainedPolicy};
 
@@ -18,6 +19,8 @@ const PRESETS: &str = include_str!("../../presets.toml");
 pub struct Sources {
     entries: Vec<Entry>,
     skip_preset: bool,
+    any_environment: bool,
+    copies: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,7 +90,17 @@ impl Sources {
         self.skip_preset = true;
     }
 
-    /// The checked settings of a run on a built-in environment. Under these sources lie the policy
+    /// Accepts an id that is not built in, with any arguments, for a [`Registry`](super::Registry) to find.
+    pub fn allow_any_environment(&mut self) {
+        self.any_environment = true;
+    }
+
+    /// Shares the default batch among this many environments, because there are no others.
+    pub fn fix_copies(&mut self, copies: usize) {
+        self.copies = Some(copies);
+    }
+
+    /// The checked settings of a run. Under these sources lie the policy
     /// in `policy.from`, if there is one, then the environment's preset, then the defaults.
     pub fn resolve(&self) -> Result<Settings, Error> {
         Self::resolve_all(std::slice::from_ref(self)).map(|mut all| all.remove(0))
@@ -113,7 +126,10 @@ impl Sources {
         for entry in &self.entries {
             let Some(cause) = settings.ruled_out_by(&entry.key) else { continue };
             // An earlier run's settings may be taken over for another method.
-            let overruled = entry.stored && self.last(cause).is_some_and(|cause| !cause.stored);
+            let overruled = entry.stored
+                && [cause, "rollout.sampling"]
+                    .iter()
+                    .any(|key| self.last(key).is_some_and(|choice| !choice.stored));
             if !overruled && others.iter().all(|other| other.ruled_out_by(&entry.key).is_some()) {
                 return Err(entry.refuse(settings.why_unused(&entry.key, cause)?));
             }
@@ -130,19 +146,27 @@ impl Sources {
         };
         let saved = self.last("policy.from").filter(|entry| entry.text() != "unset").map(load).transpose()?;
         let mut settings = Settings::default();
-        let task = match self.last("env.id") {
-            Some(entry) => find_task(&entry.text()).map_err(|error| entry.refuse(error))?,
-            None => find_task(&saved.as_ref().map_or(&settings.env, TrainedPolicy::env).id)?,
+        let named = self.last("env.id");
+        let name = named
+            .map_or_else(|| saved.as_ref().map_or(&settings.env, TrainedPolicy::env).id.clone(), Entry::text);
+        (settings.env.id, settings.env.arguments) = match find_task(&name) {
+            Ok(task) => (task.id.to_owned(), Table::try_from(task.default_arguments()).map_err(usage)?),
+            Err(_) if self.any_environment => (name, Table::new()),
+            Err(error) => return Err(named.map_or_else(|| usage(&error), |entry| entry.refuse(&error))),
         };
-        settings.env.id = task.id.to_owned();
-        settings.env.arguments = task.default_arguments();
 
         let mut presets: Table = PRESETS.parse().map_err(usage)?;
-        if let Some(Value::Table(table)) = presets.remove(task.id).filter(|_| !self.skip_preset) {
+        if let Some(Value::Table(mut table)) = presets.remove(&settings.env.id).filter(|_| !self.skip_preset)
+        {
+            // Each method brings its own defaults, and these values were chosen for TRPO.
+            if self.last("update.method").is_some_and(|method| !method.text().eq_ignore_ascii_case("trpo")) {
+                table.remove("update");
+            }
             let mut preset = Self::default();
             flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
             settings = preset.lay_over(&settings)?;
         }
+        self.copies.iter().for_each(|&copies| settings.rollout.share_among(copies));
         if let Some(saved) = saved {
             // In a file it is harmless, since every config.toml has one.
             if self.last("policy.initial_std").is_some_and(|entry| entry.origin.is_empty()) {
@@ -150,16 +174,35 @@ impl Sources {
                     "`policy.initial_std` is for a new policy, and the one in `policy.from` keeps its own σ",
                 ));
             }
-            settings.rollout.normalize = saved.normalizer.is_some();
-            settings.policy.noise_correlation = saved.noise_correlation;
-            settings.policy.set_architecture(saved.architecture);
-            if saved.env.id == task.id {
+            saved.describe(&mut settings);
+            if saved.env.id == settings.env.id {
                 settings.env = saved.env;
             }
         }
         let mut given = self.clone();
-        given.set_text("env.id", task.id);
+        given.entries.retain(|entry| !self.is_outdated(entry));
+        given.set_text("env.id", &settings.env.id);
+        if settings.env.task().is_none() {
+            let arguments = given.entries.iter().filter_map(|entry| entry.key.strip_prefix("env."));
+            let own = arguments.filter(|&name| name != "id" && name != "max_episode_steps");
+            settings.env.arguments.extend(own.map(|name| (name.to_owned(), Value::from(false))));
+        }
         given.lay_over(&settings)
+    }
+
+    /// Whether an earlier run chose this value under a choice that has now been made otherwise.
+    fn is_outdated(&self, entry: &Entry) -> bool {
+        let choice = match entry.key.as_str() {
+            "vine.steps" | "rollout.episodes" => "critic.enabled",
+            "update.method" => return false,
+            key if key.starts_with("update.") => "update.method",
+            _ => return false,
+        };
+        let before = self.entries.iter().rfind(|entry| entry.stored && entry.key == choice);
+        entry.stored
+            && before
+                .zip(self.last(choice))
+                .is_some_and(|(before, now)| !before.text().eq_ignore_ascii_case(&now.text()))
     }
 
     fn lay_over(&self, base: &Settings) -> Result<Settings, Error> {

@@ -14,6 +14,13 @@ pub(crate) struct Change {
     new: Option<Value>,
 }
 
+impl Change {
+    /// Says that the setting must have its new value.
+    pub(crate) fn as_demand(&self) -> String {
+        format!("`{}` must be {}", self.key, self.new.as_ref().map_or("unset".into(), Value::to_string))
+    }
+}
+
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [old, new] =

@@ -10,9 +10,8 @@ impl Trainer {
     /// The policy's mean return with its most likely actions, on episodes that follow from the run's seed.
     pub fn final_score(&self) -> Result<f64, Error> {
         let (policy, environment, seed) = (self.policy()?, &self.environment, self.settings.seed);
-        Ok(self
-            .install(|| evaluate(&policy, environment, Self::FINAL_EPISODES, seed, Choice::MostLikely))?
-            .mean_return)
+        let play = || evaluate(&policy, environment, Self::FINAL_EPISODES, seed, Choice::MostLikely);
+        Ok(if environment.is_local() { play() } else { self.install(play) }?.mean_return)
     }
 
     /// Scores the policy, and keeps it if it is the best.

@@ -16,6 +16,7 @@ use trpo_env::{Factory, Spec};
 
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
+use crate::row_layout::RowLayout;
 
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 pub use modules::Modules;
@@ -32,6 +33,8 @@ pub struct Trainer {
     spec: Spec,
     /// The policy as a function of observations. The agent's is one of rows.
     network: TracedModule,
+    /// The critic, likewise.
+    critic: Option<TracedModule>,
     pool: Arc<ThreadPool>,
     agent: Agent,
     actor: Actor,
@@ -61,10 +64,15 @@ impl Trainer {
     /// Runs whole iterations until the run is [`finished`](Self::finished), or an observer stops it.
     pub fn train(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Summary, Error> {
         let (start, seconds_before) = (Instant::now(), self.summary.seconds);
-        let mut result = self.pool.clone().install(|| {
+        let (pool, local) = (self.pool.clone(), self.environment.is_local());
+        let mut work = || {
             while self.finished().is_none() {
-                self.torn = true;
-                let metrics = self.iterate(|| seconds_before + start.elapsed().as_secs_f64())?;
+                (self.torn, self.closing_best) = (true, None);
+                let metrics =
+                    self.iterate(|| seconds_before + start.elapsed().as_secs_f64()).inspect_err(|error| {
+                        self.torn = !(matches!(error, Error::Environment { .. })
+                            && self.rollout.abandon(self.summary.steps));
+                    })?;
                 self.summary.record(&metrics);
                 self.torn = false;
                 let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
@@ -73,11 +81,17 @@ impl Trainer {
                 }
             }
             self.score_last_policy()
-        });
+        };
+        let mut result = if local { work() } else { pool.install(work) };
         for observer in observers {
             result = result.and(observer.finish(self));
         }
         result.map(|()| self.summary.clone())
+    }
+
+    /// Plans to go on until the run has taken this many steps in all.
+    pub fn set_total_steps(&mut self, steps: u64) -> Result<(), Error> {
+        Settings { steps, ..self.settings.clone() }.validate().map(|()| self.settings.steps = steps)
     }
 
     /// Why there is nothing left to do, if so.
@@ -110,22 +124,19 @@ impl Trainer {
 
     /// The policy as it is now, with all that it needs to act.
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
-        Ok(TrainedPolicy {
-            env: self.settings.env.clone(),
-            spec: self.spec.clone(),
-            architecture: self.settings.policy.architecture(),
-            family: self.agent.policy.family(),
-            noise_correlation: self.settings.policy.noise_correlation,
-            network: self.network.clone(),
-            theta: self.agent.policy.parameters().to_vec()?,
-            normalizer: self.actor.normalizer.clone(),
-        })
+        let (spec, family, network) = (self.spec.clone(), self.actor.family.clone(), self.network.clone());
+        let theta = self.agent.policy.parameters().to_vec()?;
+        Ok(TrainedPolicy::new(&self.settings, spec, family, network, theta, self.actor.normalizer.clone()))
     }
 
     /// The latest policy that has the best evaluation so far, and its score.
     pub fn best_policy(&self) -> Option<(&TrainedPolicy, f64)> {
         let closing = self.closing_best.as_ref().map(|(policy, score)| (policy, *score));
         closing.or(self.best.as_ref().zip(self.summary.best_evaluation))
+    }
+
+    pub(crate) fn layout(&self) -> RowLayout {
+        self.actor.layout
     }
 
     /// Runs work on this run's threads.
@@ -138,13 +149,21 @@ impl Trainer {
             self.evaluate()?;
         }
         let started = clock();
+        self.rollout.recover(&self.actor)?;
         let normalizer_kl = self.renew_normalizer()?;
         let batch = self.collect()?;
         let (steps, Collected { experience, episodes, .. }) = (self.summary.steps + batch.steps(), batch);
         let collected = clock();
         let algorithm = self.settings.algorithm(self.summary.steps);
-        let report = self.agent.update(&experience, &algorithm)?;
-        self.actor.set_parameters(&self.agent.policy.parameters().to_vec()?);
+        let report =
+            self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
+                |error| match error {
+                    // All that came from the environment has been checked.
+                    trpo::Error::Data { what: "actions" | "critic's values", .. } => Error::Diverged(error),
+                    other => other.into(),
+                },
+            )?;
+        self.actor.follow(&self.agent)?;
         let updated = clock();
         let due = self.settings.eval.is_due(self.summary.steps, steps);
         let eval_return = due.then(|| self.evaluate()).transpose()?;
@@ -158,11 +177,7 @@ impl Trainer {
             episodes,
             accepted: report.step.accepted(),
             std: self.agent.policy.family().std_at_entropy(report.step.entropy),
-            kl_limit: self
-                .settings
-                .ruled_out_by("update.kl_limit")
-                .is_none()
-                .then_some(algorithm.step.kl_limit),
+
             step: report.step,
             explained_variance: report.explained_variance,
             critic_steps: report.critic_steps,
@@ -177,15 +192,17 @@ impl Trainer {
     /// They count only now, so that the policy that is updated, or saved, is the one that acted.
     fn renew_normalizer(&mut self) -> Result<f64, Error> {
         let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
-        if self.actor.normalizer.is_none() {
-            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?);
+        if self.actor.normalizer.is_none() && statistics.has_numbers() {
+            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?, &self.actor);
         }
         let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
-        let no_past =
-            vec![0.0; sample.len() / self.spec.observation.size() * self.actor.exploration.memory_size()];
+        let no_past = vec![0.0; sample.len() / self.spec.input_size() * self.actor.layout.memory_size()];
         let before = self.actor.rows(&sample, &no_past);
         match self.actor.normalizer.replace(Arc::new(normalizer)) {
-            Some(_) => Ok(self.agent.policy.divergence(&before, &self.actor.rows(&sample, &no_past))?),
+            Some(_) => {
+                let (policy, after) = (&self.agent.policy, self.actor.rows(&sample, &no_past));
+                Ok(self.pool.install(|| policy.divergence(&before, &after))?)
+            }
             None => Ok(0.0),
         }
     }
@@ -193,7 +210,7 @@ impl Trainer {
     pub(crate) fn collect(&mut self) -> Result<Collected, Error> {
         let mut collected = self.rollout.collect(&self.actor, &self.settings)?;
         if let Some(statistics) = &mut self.statistics {
-            statistics.observe(&collected.raw_observations);
+            statistics.observe(&collected, &self.actor);
             statistics.scale_rewards(&mut collected.experience, &collected.discounted_rewards);
         }
         Ok(collected)
@@ -211,8 +228,11 @@ mod tests {
         let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
         trainer.train(&mut []).unwrap();
         let saved = trainer.policy().unwrap().actor().unwrap();
-        let Collected { experience, raw_observations: raw, .. } = trainer.collect().unwrap();
-        assert!(experience.observations != raw && experience.observations == saved.rows(&raw, &[]));
+        let Collected { experience, raw_numbers: raw, .. } = trainer.collect().unwrap();
+        assert!(
+            experience.observations != raw.clone().into()
+                && experience.observations == saved.rows(&raw, &[]).into()
+        );
         assert!(trainer.actor.normalizer == saved.normalizer);
     }
 
@@ -224,8 +244,10 @@ mod tests {
         let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
         trainer.train(&mut []).unwrap();
         let [first, second] = [(); 2].map(|()| trainer.collect().unwrap().experience);
-        assert_eq!(first.trajectories[0].cut_at.as_deref(), Some(&second.observations[..8]));
-        let rows = [first.observations, second.observations].concat();
+        let rows = [&first, &second]
+            .map(|batch| trpo::Observations::from(&batch.observations).to_floats(0..56))
+            .concat();
+        assert_eq!(first.trajectories[0].cut_at.as_deref(), Some(&rows[56..64]));
         for (step, action) in [first.actions, second.actions].concat()[..13].iter().enumerate() {
             assert_eq!(rows[8 * (step + 1) + 3..][..5], [&rows[8 * step..][..3], &[*action, 0.5]].concat());
         }

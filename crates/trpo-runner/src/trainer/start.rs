@@ -1,24 +1,26 @@
 //! Sets up a new run.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use burn::tensor::Device as BurnDevice;
 use rand::{Rng, SeedableRng};
 use rayon::ThreadPoolBuilder;
-use trpo::{Agent, CompiledCritic, Engine, MlpConfig, trace_critic, trace_policy};
+use trpo::{Agent, CompiledCritic, Engine, Method, TracedModule};
 use trpo_env::{Factory, Spec, Stream};
 
-use super::modules::Own;
 use super::{Modules, Statistics, Trainer};
-use crate::actor::family_for;
 use crate::error::usage;
 use crate::rollout::{Rollout, group_size};
-use crate::settings::{Architecture, MethodName};
 use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memory};
 
+/// What learns in a run.
+pub(super) struct Learners {
+    pub(super) policy: TrainedPolicy,
+    pub(super) critic: Option<(TracedModule, Vec<f32>)>,
+    pub(super) method: Box<dyn Method>,
+}
+
 impl Trainer {
-    /// Checks the settings, and sets up a new run of perceptrons on this environment.
+    /// Checks the settings, and sets up a new run of the built-in networks on this environment.
     pub fn new(environment: &Factory, settings: Settings) -> Result<Self, Error> {
         Self::with_modules(environment, settings, Modules::default())
     }
@@ -27,21 +29,12 @@ impl Trainer {
     pub fn with_modules(
         environment: &Factory,
         mut settings: Settings,
-        modules: Modules,
+        mut modules: Modules,
     ) -> Result<Self, Error> {
-        if let Some(Own { name, .. }) = &modules.policy {
-            settings.policy.set_architecture(Architecture::Module(name.clone()));
-        }
-        if let Some(Own { name, .. }) = &modules.critic {
-            (settings.critic.module, settings.critic.network) = (Some(name.clone()), MlpConfig::default());
-        }
-        if modules.method.is_some() {
-            settings.update.method = MethodName::Own;
-        }
+        modules.describe(&mut settings);
         let (spec, engine) = prepare(environment, &mut settings)?;
-        let method = settings.update.method.method(modules.method)?;
-        let saved =
-            settings.policy.from.as_ref().map(|path| TrainedPolicy::load(Path::new(path))).transpose()?;
+        let method = settings.update.method.method(modules.method.take())?;
+        let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
         if let Some(saved) = &saved {
             check_start(saved, environment, &settings, modules.policy.is_some())?;
         }
@@ -49,22 +42,12 @@ impl Trainer {
         let mut seeds = Stream::seed_from_u64(settings.seed);
         let [mut policy_rng, mut critic_rng, mut rollout_rng] =
             [(); 3].map(|()| Stream::from_rng(&mut seeds));
-        let (inputs, needed, host) = (spec.observation.size(), family_for(&spec.action), BurnDevice::flex());
-        let (network, family, theta) = match (modules.policy, &saved) {
-            (Some(own), _) => (own.trace)(inputs)?,
-            (None, Some(saved)) => (saved.network.clone(), saved.family, saved.theta.clone()),
-            (None, None) => {
-                refuse_module("policy", &settings.policy.module)?;
-                let module = settings.policy.network.init_policy(inputs, needed, &mut policy_rng, &host);
-                trace_policy(&module.with_std(settings.policy.initial_std), inputs)?
+        let (network, family, theta) = match &saved {
+            Some(saved) if modules.policy.is_none() => {
+                (saved.network.clone(), saved.family.clone(), Vec::new())
             }
+            _ => modules.trace_policy(&spec, &settings, &mut policy_rng)?,
         };
-        if family != needed {
-            let (name, space) = (environment.name(), &spec.action);
-            return Err(usage(format!(
-                "the policy gives a {family:?}, but {name}'s actions, {space}, need a {needed:?}"
-            )));
-        }
         let (theta, normalizer) = match saved {
             Some(saved) if saved.network == network => (saved.theta, saved.normalizer),
             Some(_) => {
@@ -72,55 +55,56 @@ impl Trainer {
             }
             None => (theta, None),
         };
-        let (env, architecture) = (settings.env.clone(), settings.policy.architecture());
-        let noise_correlation = settings.policy.noise_correlation;
-        let policy =
-            TrainedPolicy { env, spec, architecture, family, noise_correlation, network, theta, normalizer };
-
-        let exploration = policy.exploration();
-        let critic = match modules.critic {
-            Some(own) => {
-                let (network, theta) = (own.trace)(inputs)?;
-                Some((exploration.critic(&network)?, theta))
-            }
-            None if !settings.critic.enabled => None,
-            None => {
-                refuse_module("critic", &settings.critic.module)?;
-                // It sees whole rows, since noise that carries over is part of the state.
-                let width = exploration.row_size();
-                Some(trace_critic(
-                    &settings.critic.network.init_critic(width, &mut critic_rng, &host),
-                    width,
-                )?)
-            }
+        let policy = TrainedPolicy::new(&settings, spec, family, network, theta, normalizer);
+        let noise = if policy.noise_correlation > 0.0 {
+            policy.layout(Choice::Sample, None).memory_size()
+        } else {
+            0
         };
-        let critic = critic.map(|(network, theta)| CompiledCritic::from_traced(&engine, network, theta));
-        let mut agent = Agent::new(policy.compile(&engine)?, critic.transpose()?, seeds.next_u64());
-        agent.method = method;
-        Self::assemble(environment, settings, policy, agent, &mut rollout_rng)
+        let critic = modules.trace_critic(&policy.spec, &settings, noise, &mut critic_rng)?;
+        let learners = Learners { policy, critic, method };
+        Self::assemble(environment, settings, &engine, learners, seeds.next_u64(), &mut rollout_rng)
     }
 
-    /// A run at its first step, from the policy that the agent was compiled from.
+    /// A run at its first step.
     pub(super) fn assemble(
         environment: &Factory,
         settings: Settings,
-        policy: TrainedPolicy,
-        agent: Agent,
+        engine: &Engine,
+        Learners { policy, critic, method }: Learners,
+        agent_seed: u64,
         rollout_rng: &mut Stream,
     ) -> Result<Self, Error> {
-        let inputs = policy.spec.observation.size();
-        let actor = Actor::new(&policy, Choice::Sample, group_size(&settings.rollout))?;
+        let (critic, critic_theta) = critic.unzip();
+        let rows = group_size(&settings.rollout, environment);
+        let mut actor = Actor::new(&policy, Choice::Sample, rows, critic.as_ref())?;
+        let compile = |(network, theta)| {
+            Ok::<_, Error>(CompiledCritic::from_traced(
+                engine,
+                actor.layout.critic(network, settings.memory.steps)?,
+                theta,
+            )?)
+        };
+        let compiled_critic = critic.as_ref().zip(critic_theta).map(compile).transpose()?;
+        let mut agent = Agent::new(
+            policy.compile(engine, actor.layout, settings.memory.steps)?,
+            compiled_critic,
+            agent_seed,
+        );
+        agent.method = method;
+        actor.follow(&agent)?;
         Ok(Self {
             pool: Arc::new(ThreadPoolBuilder::new().num_threads(settings.threads).build()?),
             rollout: Rollout::new(environment, &policy.spec, &actor, &settings.rollout, rollout_rng)?,
             statistics: settings
                 .rollout
                 .normalize
-                .then(|| Statistics::new(inputs, policy.normalizer.as_deref())),
+                .then(|| Statistics::new(actor.encoding.number_count(), policy.normalizer.as_deref())),
             environment: environment.clone(),
             settings,
             spec: policy.spec,
             network: policy.network,
+            critic,
             agent,
             actor,
             best: None,
@@ -136,6 +120,7 @@ pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<
     settings.validate()?;
     settings.refuse_unused()?;
     settings.fill_in(environment);
+    settings.check_suit(environment)?;
     let mut spec = environment.spec().clone();
     spec.max_episode_steps = settings.env.max_episode_steps.unwrap_or(spec.max_episode_steps);
     memory::runs_that_fit(settings, environment)?;
@@ -150,23 +135,17 @@ fn check_start(
     own_module: bool,
 ) -> Result<(), Error> {
     saved.check_fits(environment)?;
-    let normalizes = saved.normalizer.is_some();
-    // A module is compared by its graph, since its type may have any name.
-    if !own_module && settings.policy.architecture() != saved.architecture {
-        Err(usage(format!("to start from the policy in `policy.from`, {}", saved.architecture.as_advice())))
-    } else if settings.rollout.normalize != normalizes {
-        Err(usage(format!(
-            "to start from the policy in `policy.from`, `rollout.normalize` must be {normalizes}"
-        )))
-    } else {
-        Ok(())
+    let mut needed = settings.clone();
+    saved.describe(&mut needed);
+    needed.policy.noise_correlation = settings.policy.noise_correlation;
+    if own_module {
+        // A module is compared by its graph, since its type may have any name.
+        needed = Settings { rollout: needed.rollout, ..settings.clone() };
     }
-}
-
-fn refuse_module(section: &str, module: &Option<String>) -> Result<(), Error> {
-    module.as_ref().map_or(Ok(()), |name| {
-        Err(usage(format!(
-            "`{section}.module` names `{name}`, which only the program that has its code can start a run of"
-        )))
-    })
+    match settings.changes_to(&needed)?.first() {
+        Some(change) => {
+            Err(usage(format!("to start from the policy in `policy.from`, {}", change.as_demand())))
+        }
+        None => Ok(()),
+    }
 }

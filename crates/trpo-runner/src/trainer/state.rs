@@ -1,17 +1,18 @@
 //! A run between two iterations, as data. Checkpoints store these fields under these names.
 //!
-//! So a new field, here or in the settings, needs a `serde` default that means the old behaviour.
+//! Once a format is released, a new field, here or in the settings, needs a `serde` default that means the old behaviour.
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
-use trpo::{Agent, AgentState, CompiledCritic, Method, TracedModule};
+use trpo::{AgentState, Method, TracedModule};
 use trpo_env::{Factory, Stream};
 use trpo_graph::Outline;
 
-use super::start::prepare;
+use super::start::{Learners, prepare};
 use super::{Statistics, Trainer};
+use crate::encoding::Encoding;
 use crate::rollout::CopyState;
-use crate::{Error, Settings, Summary, TrainedPolicy, policy_file};
+use crate::{Choice, Error, Settings, Summary, TrainedPolicy, policy_file};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TrainerState {
@@ -34,12 +35,21 @@ impl TrainerState {
 
     /// Whether its parts are of the sizes that they give each other.
     pub(crate) fn is_consistent(&self) -> bool {
-        let width = self.policy.0.spec.observation.size();
+        let critic = self.critic.clone().map(|(graph, constants)| TracedModule::from_parts(graph, constants));
+        let Ok(critic) = critic.transpose() else { return false };
+        let (policy, numbers) = (&self.policy.0, Encoding::of(&self.policy.0.spec).number_count());
+        let layout = policy.layout(Choice::Sample, critic.as_ref());
         self.environments.len() == self.settings.rollout.envs
-            && self.environments.iter().all(|copy| copy.fits(self.policy.0.exploration()))
-            && self.critic.is_some() == self.settings.critic.enabled
+            && self.environments.iter().all(|copy| copy.fits(layout))
+            && critic.is_some() == self.settings.critic.enabled
             && self.statistics.is_some() == self.settings.rollout.normalize
-            && self.statistics.as_ref().is_none_or(|statistics| statistics.fits(width))
+            && self.statistics.as_ref().is_none_or(|statistics| statistics.fits(numbers, layout.input_size))
+    }
+
+    /// Goes on with this many environments, in new episodes.
+    pub(crate) fn share_among(&mut self, copies: usize) {
+        self.settings.rollout.share_among(copies);
+        self.environments.clear();
     }
 }
 
@@ -55,7 +65,7 @@ impl Trainer {
             summary: self.summary.clone(),
             policy: policy_file::Embedded(self.policy()?),
             best: self.best.clone().map(policy_file::Embedded),
-            critic: self.agent.critic.as_ref().map(|critic| critic.network().to_parts()),
+            critic: self.critic.as_ref().map(TracedModule::to_parts),
             agent: self.agent.state()?,
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
@@ -77,17 +87,15 @@ impl Trainer {
         policy.check_fits(environment)?;
         let (_, engine) = prepare(environment, &mut settings)?;
 
-        let blank_critic = |(graph, constants)| {
-            let network = TracedModule::from_parts(graph, constants)?;
-            let theta = vec![0.0; network.parameter_count()];
-            CompiledCritic::from_traced(&engine, network, theta)
-        };
-        let mut restored = Agent::new(policy.compile(&engine)?, critic.map(blank_critic).transpose()?, 0);
-        restored.method = settings.update.method.method(own_method)?;
-        restored.restore(agent)?;
-        // Every stream that this seeds is replaced.
-        let rng = &mut Stream::seed_from_u64(0);
-        let mut trainer = Self::assemble(environment, settings, policy, restored, rng)?;
+        let critic =
+            critic.map(|(graph, constants)| TracedModule::from_parts(graph, constants)).transpose()?;
+        let critic = critic.map(|network| (network.clone(), vec![0.0; network.parameter_count()]));
+        let learners = Learners { policy, critic, method: settings.update.method.method(own_method)? };
+        // Saved environments replace the streams that this seeds.
+        let rng = &mut Stream::seed_from_u64(settings.seed.rotate_left(32) ^ summary.steps);
+        let mut trainer = Self::assemble(environment, settings, &engine, learners, 0, rng)?;
+        trainer.agent.restore(agent)?;
+        trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
         Ok(Self { statistics, best: best.map(|best| best.0), summary, ..trainer })
     }

@@ -3,10 +3,14 @@
 use serde::{Deserialize, Serialize};
 use trpo::Experience;
 
+use crate::Actor;
 use crate::normalizer::{Moments, Normalizer};
+use crate::rollout::Collected;
 
 /// Rows on which the effect of new observation statistics is measured.
 const SAMPLE_ROWS: usize = 128;
+/// Fewer, if they would hold more values than this.
+const SAMPLE_VALUES: usize = 1 << 16;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Statistics {
@@ -23,16 +27,23 @@ impl Statistics {
         Self { observations, returns: Moments::new(1), sample: Vec::new() }
     }
 
-    pub(super) fn fits(&self, width: usize) -> bool {
-        self.observations.has_width(width)
+    pub(super) fn fits(&self, numbers: usize, input_size: usize) -> bool {
+        self.observations.has_width(numbers)
             && self.returns.has_width(1)
-            && self.sample.len().is_multiple_of(width)
+            && self.sample.len().is_multiple_of(input_size)
     }
 
-    pub(super) fn observe(&mut self, raw_observations: &[f32]) {
-        self.observations.absorb(raw_observations);
-        let rows = raw_observations.chunks(self.observations.width());
-        self.sample = rows.clone().step_by(rows.len().div_ceil(SAMPLE_ROWS)).flatten().copied().collect();
+    /// Whether the observations hold any numbers to normalise.
+    pub(super) fn has_numbers(&self) -> bool {
+        self.observations.width() > 0
+    }
+
+    pub(super) fn observe(&mut self, collected: &Collected, actor: &Actor) {
+        if self.has_numbers() {
+            self.observations.absorb(&collected.raw_numbers);
+            self.sample =
+                collected.raw_sample(actor, (SAMPLE_VALUES / actor.layout.input_size).clamp(1, SAMPLE_ROWS));
+        }
     }
 
     /// If there have been observations since the last call: the new normaliser, and some of them.

@@ -21,7 +21,7 @@ struct Metronome {
 
 impl Environment for Metronome {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(1), action: Space::unbounded(1), max_episode_steps: LENGTH }
+        Spec::new(Space::unbounded(1), Space::unbounded(1), LENGTH)
     }
 
     fn reset(&mut self, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

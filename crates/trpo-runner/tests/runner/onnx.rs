@@ -5,7 +5,7 @@ use serde_json::json;
 use trpo::InstructionSet;
 use trpo_cpu::Evaluator;
 use trpo_env::{Environment, Error, Factory, Outcome, Space, Spec, Stream};
-use trpo_graph::{Binary, Builder, Id, OnnxOutput, OnnxSignature, ROWS, Reduction, Unary};
+use trpo_graph::{Binary, Builder, Id, OnnxPort, OnnxType, ROWS, Reduction, Unary};
 use trpo_runner::{Device, Settings, TrainedPolicy, Trainer};
 
 use crate::fixtures::Sandbox;
@@ -70,7 +70,7 @@ impl Environment for Bounded {
     fn spec(&self) -> Spec {
         let (low, high) =
             (vec![0.0, 5.0, f32::NEG_INFINITY, f32::MIN], vec![0.1, f32::INFINITY, -2.0, f32::MAX]);
-        Spec { observation: Space::unbounded(1), action: Space::Box { low, high }, max_episode_steps: 1 }
+        Spec::new(Space::unbounded(1), Space::bounded(low, high), 1)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
@@ -128,8 +128,12 @@ fn every_primitive_exports() {
         b.finish(&[y])
     });
     let (sandbox, mut rng) = (Sandbox::new("onnx-primitives"), Stream::seed_from_u64(0));
-    let signature = OnnxSignature { input: "observation", output: "action", kind: OnnxOutput::Rows };
-    sandbox.write("model.onnx", exported.to_onnx(signature));
+    let port =
+        |name: &str, width| [OnnxPort { name: name.into(), shape: vec![width], element: OnnxType::Float }];
+    sandbox.write(
+        "model.onnx",
+        exported.to_onnx(&port("observation", 4), &port("action", exported.output_shape(0)[1])),
+    );
     let rows: Vec<Vec<f32>> = (0..20).map(|_| (0..4).map(|_| rng.random_range(0.1..0.9)).collect()).collect();
     let mut ours = vec![0.0; rows.len() * compiled.output_shape(0)[1]];
     Evaluator::compile(&compiled, &[0.0], 1, InstructionSet::default())

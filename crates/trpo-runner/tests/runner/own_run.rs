@@ -26,7 +26,7 @@ pub fn drift(can_save: bool) -> Factory {
 
 impl Environment for Drift {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(2), action: Space::Discrete(3), max_episode_steps: 30 }
+        Spec::new(Space::unbounded(2), Space::Discrete(3), 30)
     }
 
     fn reset(&mut self, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use safetensors::SafeTensors;
 use trpo::method::Ppo;
 use trpo::{
     Agent, CompiledCritic, CompiledPolicy, Error, Experience, Family, Method, MlpConfig, Step, StepSettings,
-    TracedModule, Trajectory, Update, UpdateSettings, for_each_minibatch, trace_critic, trace_policy,
+    TracedModule, Trajectory, Update, UpdateSettings, trace_critic, trace_policy,
 };
 use trpo_env::Stream;
 
@@ -19,10 +19,8 @@ struct Order(Sender<Vec<usize>>);
 
 impl Method for Order {
     fn step(&mut self, Update { surrogate, settings, rng, .. }: Update) -> Result<Step, Error> {
-        let rows = surrogate.batch().rows();
-        for_each_minibatch(rows, rows, settings.epochs, rng, |rows| {
-            Ok(self.0.send(rows.to_vec()).unwrap_or(()))
-        })?;
+        let whole = StepSettings { batch: surrogate.rows(), ..settings.clone() };
+        surrogate.for_each_minibatch(&whole, rng, |rows| Ok(self.0.send(rows.to_vec()).unwrap_or(())))?;
         Step::by(surrogate, 0.0, surrogate.gradient())
     }
 }
@@ -40,19 +38,24 @@ fn compare(case: &str, inputs: usize, family: Family, step: StepSettings) {
     let mut trajectories =
         Vec::from_iter(episodes.map(|rows| Trajectory { steps: rows.len(), cut_at: None }));
     trajectories.last_mut().unwrap().cut_at = Some(read("last_observation"));
-    let experience = Experience { observations, actions, rewards, trajectories, branches: None };
+    let experience =
+        Experience { observations: observations.into(), actions, rewards, trajectories, branches: None };
     let settings = UpdateSettings { step: StepSettings { epochs: 4, ..step }, ..UpdateSettings::default() };
 
     let (config, host) =
         (MlpConfig { hidden: vec![16, 16], ..MlpConfig::default() }, burn::tensor::Device::flex());
     let rng = &mut Stream::seed_from_u64(0);
-    let (policy, ..) = trace_policy(&config.init_policy(inputs, family, rng, &host), inputs).unwrap();
+    let (policy, ..) = trace_policy(&config.init_policy(inputs, &family, rng, &host), inputs).unwrap();
     let (critic, _) = trace_critic(&config.init_critic(inputs, rng, &host), inputs).unwrap();
     for device in devices() {
         let update = |method: Box<dyn Method>| {
             let engine = device.engine().unwrap();
-            let policy =
-                CompiledPolicy::from_traced(&engine, policy.clone(), family, flat("before/policy", &policy));
+            let policy = CompiledPolicy::from_traced(
+                &engine,
+                policy.clone(),
+                family.clone(),
+                flat("before/policy", &policy),
+            );
             let critic = CompiledCritic::from_traced(&engine, critic.clone(), flat("before/critic", &critic));
             let mut agent = Agent::new(policy.unwrap(), Some(critic.unwrap()), 0);
             agent.method = method;

@@ -74,7 +74,7 @@ fn perceptrons() {
         ("gaussian", Family::Gaussian { dimensions: 3 }),
         ("categorical", Family::Categorical { choices: 4 }),
     ] {
-        compare(case, &config.init_policy(5, family, &mut Stream::seed_from_u64(0), &Device::flex()));
+        compare(case, &config.init_policy(5, &family, &mut Stream::seed_from_u64(0), &Device::flex()));
     }
 }
 

@@ -36,7 +36,7 @@ fn reward(reward: f64, terminated: bool) -> Outcome {
 
 impl Environment for Scripted {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(1), action: Space::Discrete(2), max_episode_steps: 5 }
+        Spec::new(Space::unbounded(1), Space::Discrete(2), 5)
     }
 
     fn reset(&mut self, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
@@ -128,8 +128,8 @@ struct Aim {
 
 impl Environment for Aim {
     fn spec(&self) -> Spec {
-        let action = Space::Box { low: vec![self.bounds[0]], high: vec![self.bounds[1]] };
-        Spec { observation: Space::unbounded(2), action, max_episode_steps: 1 }
+        let action = Space::bounded(vec![self.bounds[0]], vec![self.bounds[1]]);
+        Spec::new(Space::unbounded(2), action, 1)
     }
 
     fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
@@ -197,7 +197,7 @@ fn the_kl_limit_follows_its_schedule_and_holds() {
     assert_eq!(log.len(), 8);
     for (metrics, limit) in log.iter().zip([0.05, 0.04, 0.03, 0.02, 0.01, 0.01, 0.01, 0.01]) {
         assert!(
-            (metrics.kl_limit.unwrap() - limit).abs() < 1e-12
+            (metrics.step.kl_limit.unwrap() - limit).abs() < 1e-12
                 && (0.3 * limit..=limit).contains(&metrics.step.kl)
         );
     }

@@ -23,7 +23,7 @@ struct Probe<F>(F);
 impl<F: FnMut(&Surrogate) + Send> Method for Probe<F> {
     fn step(&mut self, Update { surrogate, .. }: Update) -> Result<Step, trpo::Error> {
         self.0(surrogate);
-        Ok(Step::stay(StepOutcome::ZeroGradient))
+        Ok(Step::stay(StepOutcome::Declined))
     }
 }
 
@@ -96,8 +96,9 @@ impl Policy for Table {
 /// The gradient of one episode's rows, each weighted by γᵗ.
 fn discounted_gradient(surrogate: &Surrogate) -> Vec<f32> {
     let batch = surrogate.batch();
+    let observations = batch.observations.to_floats(0..batch.observations.size());
     let weight = |index: usize| {
-        let t = batch.observations[index / batch.estimator.actions() * (STATES + 1) + STATES];
+        let t = observations[index / batch.estimator.actions() * (STATES + 1) + STATES];
         (GAMMA as f32).powf(t) * HORIZON as f32
     };
     let advantages = Vec::from_iter(batch.advantages.iter().enumerate().map(|(index, a)| a * weight(index)));
@@ -153,7 +154,7 @@ struct Echo {
 
 impl Environment for Echo {
     fn spec(&self) -> Spec {
-        Spec { observation: Space::unbounded(1), action: Space::Discrete(2), max_episode_steps: 100 }
+        Spec::new(Space::unbounded(1), Space::Discrete(2), 100)
     }
 
     fn reset(&mut self, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
@@ -185,7 +186,7 @@ fn echo(saves: bool) -> Factory {
 fn rows(surrogate: &Surrogate) -> Vec<(f32, Vec<f32>)> {
     let batch = surrogate.batch();
     let advantages = batch.advantages.chunks(batch.estimator.actions()).map(Vec::from);
-    batch.observations.iter().copied().zip(advantages).collect()
+    batch.observations.to_floats(0..batch.rows()).into_iter().zip(advantages).collect()
 }
 
 #[derive(Module, Debug)]

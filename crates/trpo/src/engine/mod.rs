@@ -2,6 +2,7 @@
 //!
 //! The algorithm sees only the types of this module, so one step serves every device.
 
+mod layout;
 mod replayed;
 mod scalar;
 mod vector;
@@ -13,6 +14,7 @@ use trpo_cpu::{Column, InstructionSet};
 use trpo_graph::Graph;
 
 use crate::Error;
+pub(crate) use layout::Layout;
 use replayed::{Replayed, Tiles};
 pub use scalar::Scalar;
 pub use vector::Vector;
@@ -31,6 +33,9 @@ pub enum Engine {
 impl Engine {
     /// Rows that a Burn device works on at once, which bounds the size of its intermediate values.
     pub const BURN_TILE: usize = replayed::TILE;
+
+    /// The most elements of one such value. With wide rows, it works on fewer at once.
+    pub const BURN_ELEMENTS: usize = replayed::MOST_ELEMENTS;
 
     /// The compiled CPU path, with the widest instructions that this processor has.
     pub fn cpu() -> Self {
@@ -73,23 +78,6 @@ impl Engine {
         }
     }
 
-    /// All the rows of a row-major matrix.
-    pub(crate) fn rows(&self, values: &[f32], width: usize) -> Rows {
-        self.gather(values.len() / width, width, |row| &values[row * width..][..width])
-    }
-
-    /// Some rows of a row-major matrix.
-    pub(crate) fn picked_rows(&self, values: &[f32], width: usize, picked: &[usize]) -> Rows {
-        self.gather(picked.len(), width, |row| &values[picked[row] * width..][..width])
-    }
-
-    fn gather<'a>(&self, rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32] + Sync) -> Rows {
-        match self {
-            Self::Cpu(_) => Rows::Cpu(Arc::new(Column::from_rows(rows, width, row))),
-            Self::Burn(device) => Rows::Burn(Tiles::from_rows(rows, width, row, device)),
-        }
-    }
-
     /// Runs work on a thread of the pool, from where handing out tiles is quickest.
     pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match self {
@@ -119,6 +107,13 @@ pub(crate) enum Rows {
 }
 
 impl Rows {
+    pub(crate) fn is_on_demand(&self) -> bool {
+        match self {
+            Self::Cpu(column) => column.is_on_demand(),
+            Self::Burn(tiles) => tiles.source.is_some(),
+        }
+    }
+
     /// The values in row-major order.
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>, Error> {
         match self {

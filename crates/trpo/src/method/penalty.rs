@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::{Adam, Error, Method, Objective, Step, Terms, Update, for_each_minibatch};
+use crate::{Adam, Error, Method, Objective, Step, Terms, Update};
 
 /// Maximises the penalised objective itself, with many small steps of Adam.
 ///
@@ -28,7 +28,7 @@ impl Method for Penalty {
         let (policy, c) = (surrogate.policy(), settings.penalty * self.doublings.exp2());
         let objective = Objective::new(surrogate, penalized, c)?;
         let (mut theta, mut adam) = (policy.parameters().clone(), self.adam.clone());
-        for_each_minibatch(surrogate.batch().rows(), settings.batch, settings.epochs, rng, |rows| {
+        surrogate.for_each_minibatch(settings, rng, |rows| {
             let gradient = objective.gradient(&theta, rows)?;
             theta = adam.ascend(policy.engine(), &theta, &gradient, settings.learning_rate)?;
             Ok(())
@@ -40,6 +40,7 @@ impl Method for Penalty {
             self.adam = adam;
         }
         if settings.adapt_penalty {
+            step.report.kl_limit = Some(settings.kl_limit);
             let too_far = !step.report.accepted() || step.report.kl > 1.5 * settings.kl_limit;
             let change = if too_far { 1.0 } else { -f64::from(step.report.kl < settings.kl_limit / 1.5) };
             self.doublings = (self.doublings + change).clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS);

@@ -1,8 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::{
-    Adam, Error, Fit, Method, Objective, Pace, Scalar, Step, Terms, Update, Vector, for_each_minibatch,
-};
+use crate::{Adam, Error, Fit, Method, Objective, Pace, Scalar, Step, Terms, Update, Vector};
 
 /// Proximal policy optimisation, in the form that Stable-Baselines3 gives it.
 ///
@@ -32,7 +30,7 @@ impl Method for Ppo {
         // Copies, so that a step that ends in NaN leaves no trace.
         let (mut theta, mut adam) = (policy.parameters().clone(), self.adam.clone());
         let mut trial = fit.as_ref().map(|fit| (fit.critic.clone(), fit.targets));
-        for_each_minibatch(batch.rows(), settings.batch, settings.epochs, rng, |rows| {
+        surrogate.for_each_minibatch(settings, rng, |rows| {
             let mut gradients = vec![objective.gradient(&theta, rows)?];
             if let Some((critic, targets)) = &trial {
                 gradients

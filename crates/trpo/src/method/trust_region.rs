@@ -1,5 +1,4 @@
-use crate::line_search::line_search;
-use crate::{Error, KlStatistic, Method, Step, StepOutcome, Update, natural_direction};
+use crate::{Error, KlStatistic, Method, Step, Update, natural_direction};
 
 /// TRPO: maximise the surrogate L(θ) subject to KL(old ‖ new) ≤ δ.
 ///
@@ -28,13 +27,6 @@ impl Method for TrustRegion {
             });
         }
 
-        let found = line_search(|theta| surrogate.measure(theta), theta, &full_step, settings)?;
-        let backtracks = found.as_ref().map_or(settings.max_backtracks, |found| found.backtracks);
-        let mut step = match found {
-            Some(found) => Step::measured(surrogate, found.theta, found.measurement)?,
-            None => Step::stay(StepOutcome::LineSearchFailed),
-        };
-        step.report.backtracks = backtracks;
-        Ok(step.after(&natural))
+        Ok(Step::search(surrogate, &full_step, settings)?.after(&natural))
     }
 }

@@ -98,7 +98,7 @@ fn initial_weights_are_orthogonal_and_follow_the_seed() {
         let config = MlpConfig { hidden: vec![9], ..MlpConfig::default() };
         let module = config.init_policy(
             4,
-            Family::Categorical { choices: 3 },
+            &Family::Categorical { choices: 3 },
             &mut rng(seed),
             &burn::tensor::Device::flex(),
         );

@@ -191,8 +191,14 @@ fn a_vines_bad_batches_are_named() {
     for (batch, expected) in [
         (Batch { estimator: Estimator::AllActions(2), actions: &[1.0, 1.0], ..good }, "every choice"),
         (Batch { estimator: Estimator::SelfNormalized(3), ..good }, "1 rows of 3 need 3 values"),
-        (Batch { estimator: Estimator::SelfNormalized(1), observations: &[0.0; 2], ..good }, "two or more"),
-        (Batch { estimator: Estimator::SelfNormalized(0), observations: &[0.0; 2], ..good }, "2 rows of 0"),
+        (
+            Batch { estimator: Estimator::SelfNormalized(1), observations: (&[0.0; 2]).into(), ..good },
+            "two or more",
+        ),
+        (
+            Batch { estimator: Estimator::SelfNormalized(0), observations: (&[0.0; 2]).into(), ..good },
+            "2 rows of 0",
+        ),
     ] {
         let error =
             Trpo::new(Engine::cpu(), plain()).step(&mut Table::logits(&[0.0; 2]), &batch).unwrap_err();

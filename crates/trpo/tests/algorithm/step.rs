@@ -170,9 +170,9 @@ fn bad_batches_and_settings_are_named() {
     let good = Batch::new(&[0.0, 0.0], &[0.0, 1.0], &[1.0, -1.0]);
     let cases = [
         (Batch { advantages: &[], ..good }, plain(), "advantages are invalid: there are none"),
-        (Batch { observations: &[0.0; 3], ..good }, plain(), "3 values do not make 2 rows"),
+        (Batch { observations: (&[0.0; 3]).into(), ..good }, plain(), "3 values do not make 2 rows"),
         (
-            Batch { observations: &[0.0, f32::NAN], ..good },
+            Batch { observations: (&[0.0, f32::NAN]).into(), ..good },
             plain(),
             "observations are invalid: row 1 holds NaN",
         ),

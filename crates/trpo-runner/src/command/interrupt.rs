@@ -1,9 +1,9 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use trpo_runner::{Error, Metrics, Observer, Trainer};
+use crate::{Error, Metrics, Observer, Trainer};
 
-use crate::say;
+use super::say;
 
 /// The exit status after Ctrl-C.
 pub const INTERRUPTED: u8 = 130;

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
+use super::Call;
+use crate::settings::{Sources, parse_count};
+use crate::{Choice, Error};
 use clap::{Args, Parser, Subcommand, ValueHint};
-use trpo_runner::settings::{Sources, parse_count};
-use trpo_runner::{Choice, Error};
 
 /// Trust Region Policy Optimization. With no command, it trains CartPole.
 #[derive(Parser)]
@@ -205,8 +206,11 @@ pub struct Report {
 }
 
 impl Run {
-    pub fn sources(&self) -> Result<Sources, Error> {
+    pub(super) fn sources(&self, call: &Call) -> Result<Sources, Error> {
         let mut sources = Sources::default();
+        if call.registry.is_some() {
+            sources.allow_any_environment();
+        }
         if self.no_preset {
             sources.skip_preset();
         }

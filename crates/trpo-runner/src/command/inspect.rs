@@ -3,20 +3,20 @@
 use serde_json::json;
 use trpo_env::{Arguments, Factory, Task};
 
-use trpo_runner::{Device, DeviceCheck, Error};
+use crate::{Device, DeviceCheck, Error};
 
-use crate::arguments::Run;
-use crate::{Output, say};
+use super::arguments::Run;
+use super::{Call, Output, say};
 
-pub fn check(arguments: &Run) -> Result<Output, Error> {
-    let settings = arguments.sources()?.resolve()?;
+pub(super) fn check(arguments: &Run, call: &Call) -> Result<Output, Error> {
+    let settings = arguments.sources(call)?.resolve()?;
     let present = |device: &Device| {
         device.engine().inspect_err(|why| say(format_args!("Skipping {device}: {why}"))).is_ok()
     };
     let devices = settings
         .device
         .map_or_else(|| Device::ALL.into_iter().filter(present).collect(), |device| vec![device]);
-    let checks = trpo_runner::check(&settings.env.built_in()?, &settings, &devices)?;
+    let checks = crate::check(&settings.env.find(call.registry)?, &settings, &devices)?;
     let passed = checks.iter().all(|check| check.passed);
     if arguments.options.json {
         let text = json!({ "env": settings.env.id, "passed": passed, "devices": checks }).to_string();
@@ -25,7 +25,7 @@ pub fn check(arguments: &Run) -> Result<Output, Error> {
     let line = |name: &str, product: &str, step: &str, verdict: &str| {
         format!("{name:16}{product:>24}{step:>24}  {verdict}").trim_end().to_owned() + "\n"
     };
-    let mut text = line("device", "factored vs literal Fv", "step vs ndarray's", "");
+    let mut text = line("device", "factored vs literal Fv", "TRPO step vs ndarray's", "");
     for check in checks {
         let name = format!("{} {}", check.device, check.instructions.unwrap_or_default());
         let (product, step) = (format!("{:.1e}", check.product_error), format!("{:.1e}", check.step_error));
@@ -40,7 +40,7 @@ pub fn check(arguments: &Run) -> Result<Output, Error> {
     Ok(Output { text, status: u8::from(!passed) })
 }
 
-pub fn envs() -> Output {
+pub(super) fn envs() -> Output {
     let line = |[id, observations, actions, limit, summary]: [&str; 5]| {
         format!("{id:27}{observations:14}{actions:13}{limit:7}{summary}\n")
     };

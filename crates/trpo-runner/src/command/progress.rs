@@ -1,10 +1,10 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use crate::{Error, Metrics, Observer, Trainer};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use trpo_runner::{Error, Metrics, Observer, Trainer};
 
-use crate::say;
+use super::say;
 
 /// A progress bar on a terminal; elsewhere, a line for each tenth of the run.
 pub struct Progress {

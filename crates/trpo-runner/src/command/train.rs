@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
+use crate::settings::Sources;
+use crate::{Device, Error, Finish, RunFolder, StoredRun, Trainer};
 use serde_json::json;
-use trpo_runner::settings::Sources;
-use trpo_runner::{Device, Error, Finish, RunFolder, StoredRun, Trainer};
 
-use crate::arguments::{Resume, Train};
-use crate::interrupt::{INTERRUPTED, Interrupt};
-use crate::progress::Progress;
-use crate::{Output, built_in, command_line, say};
+use super::arguments::{Resume, Train};
+use super::interrupt::{INTERRUPTED, Interrupt};
+use super::progress::Progress;
+use super::{Call, Output, say};
 
-pub fn train(arguments: &Train) -> Result<Output, Error> {
-    let mut settings = arguments.run.sources()?.resolve()?;
+pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
+    let mut settings = arguments.run.sources(call)?.resolve()?;
     arguments.out.as_deref().map_or(Ok(()), RunFolder::check_unused)?;
     let device = *settings.device.get_or_insert_with(|| {
         let (device, reason) = Device::preferred();
         reason.inspect(|reason| say(format_args!("{reason}; using {device} instead")));
         device
     });
-    let trainer = Trainer::new(&settings.env.built_in()?, settings)?;
+    let trainer = Trainer::new(&settings.env.find(call.registry)?, settings)?;
     let interrupt = Interrupt::listen();
     let folder = match &arguments.out {
         Some(path) => RunFolder::create(path, &trainer)?,
@@ -27,16 +27,16 @@ pub fn train(arguments: &Train) -> Result<Output, Error> {
     };
     let (env, seed, out) = (trainer.environment().name(), trainer.settings().seed, folder.path().display());
     say(format_args!("Training {env} on {device} with seed {seed}, into {out}"));
-    run(trainer, folder, interrupt, arguments.run.options.json)
+    run(trainer, folder, interrupt, arguments.run.options.json, call)
 }
 
-pub fn resume(arguments: &Resume) -> Result<Output, Error> {
+pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
     let mut stored = StoredRun::open(&arguments.folder)?;
     let mut changes = Sources::default();
     arguments.options.add_to(&mut changes);
     stored.settings = changes.resolve_over(&stored.settings)?;
     let (environment, device) =
-        (built_in(&stored.settings.env)?, stored.settings.device.unwrap_or(Device::Cpu));
+        (stored.settings.env.find(call.registry)?, stored.settings.device.unwrap_or(Device::Cpu));
     device.engine().inspect_err(|_| say(format_args!("Without {device}, resume with `--device cpu`.")))?;
     if !stored.is_exact() {
         say("This environment cannot save its state, so it starts new episodes.");
@@ -53,7 +53,7 @@ pub fn resume(arguments: &Resume) -> Result<Output, Error> {
             say(format_args!("The run has taken its {total} steps; to go on, give a larger `--steps`."))
         }
     }
-    run(trainer, folder, interrupt, arguments.options.json)
+    run(trainer, folder, interrupt, arguments.options.json, call)
 }
 
 fn run(
@@ -61,13 +61,14 @@ fn run(
     mut folder: RunFolder,
     mut interrupt: Interrupt,
     json: bool,
+    call: &Call,
 ) -> Result<Output, Error> {
     let mut progress = Progress::new(trainer.settings().steps);
     let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
-    let resume = resume_command(folder.path());
+    let resume = resume_command(folder.path(), call);
     let summary = trained.inspect_err(|error| {
         let advice = match error {
-            Error::Environment { .. } | Error::Update(_) => {
+            _ if error.is_of_training() => {
                 "Resuming would repeat this; `trpo train --from` goes on from its policy.".into()
             }
             _ => format!("To go on from it: {resume}"),
@@ -113,8 +114,8 @@ fn run(
     }))
 }
 
-fn resume_command(folder: &Path) -> String {
+fn resume_command(folder: &Path, call: &Call) -> String {
     let folder = folder.to_string_lossy();
     let end_of_options = folder.starts_with('-').then_some("--");
-    command_line(["resume"].into_iter().chain(end_of_options).chain([&*folder]).map(String::from))
+    call.line(["resume"].into_iter().chain(end_of_options).chain([&*folder]))
 }

@@ -3,10 +3,10 @@ use clap::{Arg, CommandFactory};
 use clap_complete::Shell;
 use trpo_env::Task;
 
-use crate::arguments::Arguments;
+use super::arguments::Arguments;
 
 /// The script for a shell. The parser takes names in any spelling, so only here are they listed.
-pub fn script(shell: Shell) -> String {
+pub(super) fn script(shell: Shell) -> String {
     let offer = |argument: Arg| match argument.get_id().as_str() {
         "env" => argument.value_parser(PossibleValuesParser::new(Task::all().map(|task| task.id))),
         "device" => argument.value_parser(["cpu", "ndarray", "flex", "wgpu"]),

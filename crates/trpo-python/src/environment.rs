@@ -1,0 +1,112 @@
+//! Python's environments, through the adapters of `trpo._environments`.
+
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyValueError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use rand::RngExt;
+use trpo_env::{Error, Factory, Outcome, Stream, VectorEnvironment};
+use trpo_runner::Registry;
+use trpo_runner::settings::EnvSettings;
+
+use crate::error::carry;
+
+/// Gymnasium's registry.
+pub(crate) struct Gymnasium;
+
+impl Registry for Gymnasium {
+    fn factory(&self, env: &EnvSettings) -> Result<Factory, trpo_runner::Error> {
+        let settings = serde_json::json!(env).to_string();
+        Python::attach(|py| {
+            let source =
+                py.import("trpo._sources").and_then(|module| module.call_method1("registered", (settings,)));
+            source.and_then(|source| factory(&source)).map_err(|error| {
+                match error.is_instance_of::<PyValueError>(py) {
+                    true => trpo_runner::Error::Usage(error.value(py).to_string()),
+                    false => trpo_runner::Error::Unavailable(carry(error)),
+                }
+            })
+        })
+    }
+}
+
+/// The factory for a `Source`.
+pub(crate) fn factory(source: &Bound<PyAny>) -> PyResult<Factory> {
+    let invalid = |cause: &dyn std::error::Error| PyValueError::new_err(cause.to_string());
+    let spec = serde_json::from_str(&source.getattr("spec")?.extract::<String>()?)
+        .map_err(|cause| invalid(&cause))?;
+    let make = source.getattr("make")?.unbind();
+    let make =
+        move |copies| Python::attach(|py| Adapter::boxed(make.bind(py).call1((copies,))?)).map_err(carry);
+    let factory = Factory::vector(&source.getattr("name")?.extract::<String>()?, spec, make)
+        .map_err(|cause| invalid(&cause))?;
+    Ok(match source.getattr("copies")?.extract()? {
+        Some(copies) => factory.with_fixed_copies(copies),
+        None => factory.on_the_calling_thread(),
+    })
+}
+
+/// An adapter, and the arrays through which it is spoken to.
+struct Adapter {
+    object: Py<PyAny>,
+    actions: PyBuffer<f32>,
+    observations: PyBuffer<f32>,
+    /// Reward, terminated and truncated, for each copy.
+    outcomes: PyBuffer<f64>,
+    starts_late: Vec<bool>,
+}
+
+impl Adapter {
+    fn boxed(object: Bound<PyAny>) -> PyResult<Box<dyn VectorEnvironment>> {
+        let outcomes = PyBuffer::get(&object.getattr("outcomes")?)?;
+        Ok(Box::new(Self {
+            actions: PyBuffer::get(&object.getattr("actions")?)?,
+            observations: PyBuffer::get(&object.getattr("observations")?)?,
+            starts_late: vec![false; outcomes.item_count() / 3],
+            outcomes,
+            object: object.unbind(),
+        }))
+    }
+}
+
+impl VectorEnvironment for Adapter {
+    fn reset(&mut self, index: usize, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
+        // Small enough for simulators that take a 32-bit seed, and add each copy's index to it.
+        let seed = stream.random_range(0..1_u32 << 30);
+        let reset = |py: Python| {
+            self.starts_late[index] =
+                self.object.call_method1(py, intern!(py, "reset"), (index, seed))?.is_truthy(py)?;
+            let row = self.observations.as_slice(py).into_iter().flatten().skip(index * observation.len());
+            observation.iter_mut().zip(row).for_each(|(to, from)| *to = from.get());
+            Ok(())
+        };
+        Python::attach(reset).map_err(carry)
+    }
+
+    fn starts_late(&self, index: usize) -> bool {
+        self.starts_late[index]
+    }
+
+    fn step(
+        &mut self,
+        actions: &[f32],
+        _: &mut [Stream],
+        observations: &mut [f32],
+        outcomes: &mut [Outcome],
+    ) -> Result<(), Error> {
+        let step = |py: Python| {
+            self.actions.copy_from_slice(py, actions)?;
+            self.object.call_method0(py, intern!(py, "step"))?;
+            let found = self.outcomes.as_slice(py).unwrap_or_default().as_chunks().0;
+            for (outcome, [reward, terminated, truncated]) in outcomes.iter_mut().zip(found) {
+                *outcome = Outcome {
+                    reward: reward.get(),
+                    terminated: terminated.get() != 0.0,
+                    truncated: truncated.get() != 0.0,
+                };
+            }
+            self.observations.copy_to_slice(py, observations)
+        };
+        Python::attach(step).map_err(carry)
+    }
+}

@@ -1,0 +1,18 @@
+"""The `trpo` command, which here also takes any id that Gymnasium has registered."""
+
+import sys
+
+from trpo import _core
+from trpo._mujoco import locate_mujoco
+
+
+def main() -> None:
+    # As with `python -m`, so that `module:Env-v0` finds a module in the working folder.
+    sys.path.append("")
+    locate_mujoco()
+    program = "trpo" if sys.argv[0].endswith(".py") else sys.argv[0]
+    sys.exit(_core.command([program, *sys.argv[1:]]))
+
+
+if __name__ == "__main__":
+    main()
