@@ -30,7 +30,7 @@ pub struct CnnConfig {
     pub layers: Vec<ConvLayer>,
 }
 
-/// A convolution with square windows and no padding.
+/// A convolution with square windows. Where they would miss the last pixels, zeros are added after those.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ConvLayer {
     /// Its output's channels.
@@ -53,7 +53,8 @@ impl CnnConfig {
     pub fn shapes(&self, image: &Image) -> Option<Vec<[usize; 3]>> {
         let [planes, height, width, channels] = image.shape;
         let shrink = |[height, width, _]: [usize; 3], ConvLayer { channels, kernel, stride }| {
-            let windows = |side: usize| Some(side.checked_sub(kernel)?.checked_div(stride)? + 1);
+            let windows =
+                |side: usize| Some(side.checked_sub(kernel).filter(|_| stride > 0)?.div_ceil(stride) + 1);
             Some([windows(height)?, windows(width)?, channels])
         };
         let average =
@@ -111,11 +112,12 @@ impl Cnn {
         let pixels = self.sum_runs(pixels, height, width * channels);
         let pixels =
             self.sum_runs(pixels, width, channels) / (self.image.white * self.downsample.pow(2) as f32);
-        let (height, width) = (height / self.downsample, width / self.downsample);
+        let (height, width) = (height.div_ceil(self.downsample), width.div_ceil(self.downsample));
         let pixels = pixels.reshape([count, planes, height, width, channels]).permute([0, 2, 3, 1, 4]);
 
         // Channels stay last between the layers. That is how the compiled path keeps them, so no image moves.
         let convolve = |x: Tensor<4>, layer: &Conv2d| {
+            let x = (1..3).fold(x, |x, axis| cover(x, axis, layer.kernel_size[0], layer.stride[0]));
             self.activation.apply(layer.forward(x.permute([0, 3, 1, 2])).permute([0, 2, 3, 1]))
         };
         self.layers
@@ -127,9 +129,16 @@ impl Cnn {
     /// Downsamples an axis of this length, with `inner` values at each of its places.
     fn sum_runs(&self, pixels: Tensor<2>, length: usize, inner: usize) -> Tensor<2> {
         let ([rows, size], factor) = (pixels.dims(), self.downsample);
-        let (outer, runs) = (size / (length * inner), length / factor);
-        let whole = pixels.reshape([rows, outer, length, inner]).narrow(2, 0, runs * factor);
+        let (outer, runs) = (size / (length * inner), length.div_ceil(factor));
+        let whole = cover(pixels.reshape([rows, outer, length, inner]), 2, factor, factor);
         let part = |index| whole.clone().reshape([rows, outer * runs, factor, inner]).narrow(2, index, 1);
         (1..factor).fold(part(0), |sum, index| sum + part(index)).reshape([rows, outer * runs * inner])
     }
+}
+
+/// Adds zeros along an axis until windows of this size and stride end with it.
+fn cover(x: Tensor<4>, axis: usize, window: usize, stride: usize) -> Tensor<4> {
+    let mut shape = x.dims();
+    shape[axis] = (stride - (shape[axis] - window) % stride) % stride;
+    if shape[axis] == 0 { x } else { Tensor::cat(vec![x.clone(), Tensor::zeros(shape, &x.device())], axis) }
 }
