@@ -23,6 +23,9 @@ pub struct Estimate {
 /// The same scores in any order give the same estimate. No scores give `None`, and a NaN among them
 /// gives NaN. With only a few scores the interval is too narrow.
 ///
+/// A failed run may score −∞, which ranks lowest. The mean is −∞ unless all such scores are trimmed
+/// away, and likewise each end of the interval.
+///
 /// ```
 /// let estimate = trpo_report::interquartile_mean(&[500.0, 9.0, 480.0, 490.0]).unwrap();
 /// assert_eq!(estimate.value, 485.0);
@@ -59,6 +62,10 @@ fn trimmed_mean(sorted: &[f64], copies: &[usize]) -> f64 {
     let (mut rank, mut sum) = (0, 0.0);
     for (score, count) in sorted.iter().zip(copies) {
         let kept = (rank + count).clamp(start, end) - rank.clamp(start, end);
+        // Adding on could meet +∞, and give NaN.
+        if kept > 0 && *score == f64::NEG_INFINITY {
+            return *score;
+        }
         // An infinite score that is trimmed must not add 0·∞.
         sum += if kept > 0 { score * kept as f64 } else { 0.0 };
         rank += count;

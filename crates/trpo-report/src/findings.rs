@@ -10,20 +10,22 @@ use crate::group::Group;
 use crate::history::Quantity;
 use crate::progress::{self, Progress};
 use crate::remedies::{
-    LARGER_BATCH, LONGER_RUN, LONGER_STEPS, MORE_BACKTRACKS, MORE_CRITIC_EPOCHS, MORE_DAMPING,
-    MORE_FISHER_STATES, OTHER_CRITIC_RATE, SHORTER_STEPS, SLOWER_CRITIC, setting, suggest,
+    LARGER_BATCH, LESS_ENTROPY, LONGER_RUN, LONGER_STEPS, MORE_BACKTRACKS, MORE_CRITIC_EPOCHS, MORE_DAMPING,
+    MORE_FISHER_STATES, OTHER_CRITIC_RATE, SLOWER_CRITIC, setting, shorter_steps, suggest,
 };
-use crate::run::Run;
+use crate::run::{FAR_ABOVE, Run};
 use crate::text::{count, number};
 
 /// A rule gives its evidence and advice if it applies to the run.
 type Rule = fn(&Run) -> Option<String>;
 
-const RULES: [(&str, Rule); 9] = [
+const RULES: [(&str, Rule); 11] = [
     ("Numbers stopped being finite", non_finite),
     ("Steps were too large", overflowed),
+    ("Steps changed the policy too much", huge_steps),
     ("Most steps were rejected", rejected),
     ("Entropy collapsed", entropy_collapsed),
+    ("The entropy bonus outweighs the reward", bonus_dominates),
     ("The critic explains nothing", useless_critic),
     ("The return fell far from its best", return_fell),
     ("No episode ended", no_episode),
@@ -78,9 +80,26 @@ fn overflowed(run: &Run) -> Option<String> {
         format!(
             "The step gave NaN or infinity in {}, and was dropped.{}",
             count(run.non_finite_steps, "iteration"),
-            suggest(run, &[SHORTER_STEPS]),
+            suggest(run, &[shorter_steps(run)]),
         )
     })
+}
+
+fn huge_steps(run: &Run) -> Option<String> {
+    (run.huge_steps > 0 && return_suffered(run)).then(|| {
+        format!(
+            "The mean KL was huge in {}, and reached {}.{}",
+            count(run.huge_steps, "iteration"),
+            number(run.largest_huge_kl),
+            suggest(run, &[shorter_steps(run)]),
+        )
+    })
+}
+
+/// Whether the return fell, or had the time and the room to rise and did not clearly do so.
+fn return_suffered(run: &Run) -> bool {
+    let had_its_chance = run.return_jumps.count + 1 >= 20 && !run.starts_trained();
+    return_fell(run).is_some() || (had_its_chance && Progress::of(run).is_some_and(|p| !p.clearly_improved()))
 }
 
 fn rejected(run: &Run) -> Option<String> {
@@ -95,11 +114,13 @@ fn rejected(run: &Run) -> Option<String> {
     let (cause, remedies): (_, &[_]) = if 2 * run.zero_gradients > rejected {
         let cause = " The gradient was zero: either the rewards tell no actions apart, or the policy has \
                      stopped exploring. Check the rewards.";
-        (cause, &[SHORTER_STEPS])
+        (cause, &[shorter_steps(run)])
+    } else if 2 * run.declined > rejected {
+        (" The method itself declined to move, so check its condition for taking a step.", &[])
     } else if run.settings.number("update.fisher_fraction").is_some_and(|share| share < 1.0) {
         ("", &[MORE_FISHER_STATES, MORE_DAMPING])
     } else {
-        ("", &[SHORTER_STEPS, MORE_DAMPING, MORE_BACKTRACKS])
+        ("", &[shorter_steps(run), MORE_DAMPING, MORE_BACKTRACKS])
     };
     Some(format!("{rejected} of {iterations} left the policy as it was.{cause}{}", suggest(run, remedies)))
 }
@@ -119,7 +140,26 @@ fn entropy_collapsed(run: &Run) -> Option<String> {
             number(first),
             number(last),
             number(progress.end),
-            suggest(run, &[SHORTER_STEPS, LARGER_BATCH]),
+            suggest(run, &[shorter_steps(run), LARGER_BATCH]),
+        )
+    })
+}
+
+fn bonus_dominates(run: &Run) -> Option<String> {
+    let bonus = run.settings.number("update.entropy_bonus").filter(|bonus| *bonus > 0.0)?;
+    let (first, last) = (run.first_entropy?, *run.history.values(Quantity::Entropy).last()?);
+    let widened = run.stds.is_some_and(|(first, last)| last > 2.0 * first);
+    // Discrete choices start at their greatest entropy, so a large bonus can only hold them there.
+    let held = bonus >= 0.1 && last >= first - 0.05 * first.abs();
+    // With no reward to outweigh, the bonus is not at fault.
+    let rewards_vary = run.return_jumps.get() != Some(0.0);
+    ((widened || held) && rewards_vary && return_suffered(run)).then(|| {
+        format!(
+            "Entropy went from {} to {} nats, so the policy is paid more for acting at random than for \
+             the task.{}",
+            number(first),
+            number(last),
+            suggest(run, &[LESS_ENTROPY]),
         )
     })
 }
@@ -157,7 +197,7 @@ fn return_fell(run: &Run) -> Option<String> {
             "It reached {} and ended at {}.{}",
             number(best),
             number(progress.end),
-            suggest(run, &[SHORTER_STEPS, LARGER_BATCH]),
+            suggest(run, &[shorter_steps(run), LARGER_BATCH]),
         )
     })
 }
@@ -191,16 +231,29 @@ fn no_progress(run: &Run) -> Option<String> {
         return None;
     }
     // The other findings name a cause, which is more use than this symptom.
-    let causes: [Rule; 7] =
-        [non_finite, overflowed, rejected, entropy_collapsed, useless_critic, return_fell, constant_return];
+    let causes: [Rule; 9] = [
+        non_finite,
+        overflowed,
+        huge_steps,
+        rejected,
+        entropy_collapsed,
+        bonus_dominates,
+        useless_critic,
+        return_fell,
+        constant_return,
+    ];
     if causes.iter().any(|rule| rule(run).is_some()) {
         return None;
     }
+    let measured = Quartiles::of(run.history.values(Quantity::Kl)).map(|kl| kl.median);
+    let uses_adam = run.settings.get("update.learning_rate").is_some();
     // Without a δ, the steps that it took say how long they are.
-    let measured = || Some(Quartiles::of(run.history.values(Quantity::Kl))?.median);
-    let remedies: &[_] = match run.settings.number("update.kl_limit").or_else(measured) {
+    let remedies: &[_] = match run.settings.number("update.kl_limit").or(measured) {
+        Some(limit) if uses_adam && measured.is_some_and(|kl| kl > FAR_ABOVE * limit) => {
+            &[shorter_steps(run)]
+        }
         Some(..0.001) => &[LONGER_STEPS],
-        Some(0.1..) => &[SHORTER_STEPS],
+        Some(0.1..) => &[shorter_steps(run)],
         _ => &[LONGER_RUN, LARGER_BATCH],
     };
     let (start, end) = (number(progress.start), number(progress.end));

@@ -21,7 +21,7 @@ pub struct Row {
     pub outcome: Option<Outcome>,
     pub kl: Option<f64>,
     pub max_kl: Option<f64>,
-    /// This iteration's δ. Older lines lack it, and so do some methods.
+    /// This iteration's δ. Older lines lack it, and so do some methods and some rejected steps.
     pub kl_limit: Option<f64>,
     pub improvement: Option<f64>,
     pub expected_improvement: Option<f64>,
@@ -42,6 +42,7 @@ pub enum Outcome {
     #[serde(rename = "non_finite_gradient", alias = "non_finite_fisher")]
     NonFinite,
     NonFiniteStep,
+    Declined,
     #[serde(other)]
     Other,
 }

@@ -36,6 +36,11 @@ impl Progress {
         self.end - self.start > 2.0 * self.noise || self.trends_up
     }
 
+    /// Whether it improved by more than a wrecked policy's drift, which can pass for a trend.
+    pub fn clearly_improved(&self) -> bool {
+        self.improved() && self.end - self.start > (4.0 * self.noise).min(0.5 * self.start.abs())
+    }
+
     /// Whether it lost over half of what it had gained, and more than chance explains.
     pub fn fell(&self) -> bool {
         let allowed = (0.5 * (self.best - self.start)).max(3.0 * self.noise).max(0.1 * self.best.abs());

@@ -8,12 +8,14 @@ use crate::run::Run;
 pub type Remedy = &'static [(&'static str, &'static str)];
 
 /// An adaptive penalty has δ too, and soon forgets its first `update.penalty`.
-pub const SHORTER_STEPS: Remedy = &[
+const SHORTER_STEPS: Remedy = &[
     ("a smaller", "update.kl_limit"),
     ("a larger", "update.penalty"),
     ("a smaller", "update.step_size"),
     ("a smaller", "update.learning_rate"),
 ];
+/// A penalty adapts only between iterations, so δ cannot hold back an Adam that is too fast.
+const SLOWER_POLICY: Remedy = &[("a smaller", "update.learning_rate")];
 pub const LONGER_STEPS: Remedy = &[
     ("a larger", "update.kl_limit"),
     ("a smaller", "update.penalty"),
@@ -24,6 +26,7 @@ pub const LARGER_BATCH: Remedy =
     &[("more", "vine.states"), ("more", "rollout.episodes"), ("a larger", "rollout.steps")];
 pub const LONGER_RUN: Remedy = &[("more", "steps")];
 
+pub const LESS_ENTROPY: Remedy = &[("a smaller", "update.entropy_bonus")];
 pub const MORE_DAMPING: Remedy = &[("a larger", "update.damping")];
 pub const MORE_BACKTRACKS: Remedy = &[("a larger", "update.max_backtracks")];
 pub const MORE_FISHER_STATES: Remedy = &[("a larger", "update.fisher_fraction")];
@@ -34,6 +37,15 @@ pub const SLOWER_CRITIC: Remedy =
 pub const OTHER_CRITIC_RATE: Remedy =
     &[("another", "critic.learning_rate"), ("another", "update.learning_rate")];
 pub const MORE_CRITIC_EPOCHS: Remedy = &[("more", "critic.epochs"), ("more", "update.epochs")];
+
+/// What shortens this run's steps. A smaller δ does not, if they ignore the one that it has.
+pub fn shorter_steps(run: &Run) -> Remedy {
+    if run.overshot && run.settings.get("update.learning_rate").is_some() {
+        SLOWER_POLICY
+    } else {
+        SHORTER_STEPS
+    }
+}
 
 /// A sentence to append, with its leading space. Empty if the run has none of the settings.
 pub fn suggest(run: &Run, remedies: &[Remedy]) -> String {

@@ -9,6 +9,12 @@ use crate::{CONFIG, Error, METRICS};
 /// What time is spent on, in the order of [`Run::time`].
 pub const PHASES: [&str; 4] = ["rollout", "update", "evaluation", "other"];
 
+/// A mean KL is far above δ from this many times δ. An adaptive penalty strays by less once it settles.
+pub const FAR_ABOVE: f64 = 10.0;
+
+/// A mean KL, in nats, beyond which the old policy's samples say little about the new one.
+const HUGE_KL: f64 = 1.0;
+
 /// Why a run's metrics end where they do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
@@ -29,6 +35,13 @@ pub struct Run {
     pub zero_gradients: usize,
     pub non_finite: usize,
     pub non_finite_steps: usize,
+    pub declined: usize,
+    /// Whether any step's mean KL was far above its δ.
+    pub overshot: bool,
+    /// Steps whose mean KL was huge, and far above δ if there is one.
+    pub huge_steps: usize,
+    /// The largest mean KL of those.
+    pub largest_huge_kl: f64,
     pub first_entropy: Option<f64>,
     /// The first and the last σ, if the actions are continuous.
     pub stds: Option<(f64, f64)>,
@@ -54,8 +67,11 @@ impl Run {
         let settings = Settings::read(&folder.path.join(CONFIG))?;
         let mut run = Run { name: folder.name.clone(), settings, ..Run::default() };
         let kl_limit = run.settings.number("update.kl_limit");
+        let mut latest_limit = kl_limit;
         metrics::read(&folder.path.join(METRICS), |mut row| {
-            row.kl_limit = row.kl_limit.or(kl_limit);
+            // A line without δ must not send a schedule back to its start.
+            latest_limit = row.kl_limit.or(latest_limit);
+            row.kl_limit = latest_limit;
             run.kl_limit_moved |= row.kl_limit != kl_limit;
             run.push(&row);
         })?;
@@ -68,6 +84,15 @@ impl Run {
         self.zero_gradients += usize::from(row.outcome == Some(Outcome::ZeroGradient));
         self.non_finite += usize::from(row.outcome == Some(Outcome::NonFinite));
         self.non_finite_steps += usize::from(row.outcome == Some(Outcome::NonFiniteStep));
+        self.declined += usize::from(row.outcome == Some(Outcome::Declined));
+        if let Some(kl) = row.kl.filter(|_| row.accepted) {
+            let overshot = row.kl_limit.map(|limit| kl > FAR_ABOVE * limit);
+            self.overshot |= overshot == Some(true);
+            if kl > HUGE_KL && overshot != Some(false) {
+                self.huge_steps += 1;
+                self.largest_huge_kl = self.largest_huge_kl.max(kl);
+            }
+        }
         self.first_entropy = self.first_entropy.or(row.entropy);
         self.stds = row.std.map(|last| (self.stds.map_or(last, |(first, _)| first), last)).or(self.stds);
         self.opening_return = self.opening_return.or(row.training_return);

@@ -34,6 +34,18 @@ fn the_order_of_the_scores_does_not_matter() {
 }
 
 #[test]
+fn a_failed_run_ranks_lowest() {
+    const FAILED: f64 = f64::NEG_INFINITY;
+    let of = |scores: &[f64]| interquartile_mean(scores).map(|it| [it.low, it.value, it.high]).unwrap();
+    assert_eq!(of(&[3.0, FAILED, 1.0, 2.0]), [FAILED, 1.5, 3.0]);
+    assert_eq!(of(&[3.0, FAILED, 1.0]), [FAILED, FAILED, 3.0]);
+    assert_eq!(of(&[FAILED; 5]), [FAILED; 3]);
+    assert_eq!(of(&[FAILED, f64::INFINITY]), [FAILED, FAILED, f64::INFINITY]);
+    let among_many = |score| of(&(0..20).map(f64::from).chain([score]).collect::<Vec<_>>());
+    assert_eq!(among_many(FAILED), among_many(-1.0));
+}
+
+#[test]
 fn missing_equal_and_non_finite_scores() {
     assert_eq!(interquartile_mean(&[]), None);
     let equal = interquartile_mean(&[0.1; 3]).unwrap();

@@ -34,6 +34,8 @@ fn rejected_steps() {
     );
     assert_says(findings("update.fisher_fraction = 0.01", 20, first(11, failed)), &["fisher_fraction"]);
     assert_says(findings("", 20, first(20, "zero_gradient")), &["gradient was zero"]);
+    let declined = findings(settings, 20, first(20, "declined"));
+    assert!(declined.contains("itself declined") && !declined.contains("Try"), "{declined}");
 }
 
 #[test]
@@ -63,6 +65,76 @@ fn a_step_that_overflows_is_shortened_by_the_setting_of_its_method() {
                 "Steps were too large. The step gave NaN or infinity in 30 iterations, and was dropped.{advice}"
             )
         );
+    }
+}
+
+#[test]
+fn huge_steps() {
+    let of = |settings, kl: f64, score: fn(u32) -> i64| {
+        findings(
+            settings,
+            25,
+            |i| json!({ "kl": if i == 7 { kl } else { 0.01 }, "kl_limit": null, "return": score(i) }),
+        )
+    };
+    let (vanilla, stuck) = ("update.step_size = 100", |i| flat(i).into());
+    assert_says(
+        of(vanilla, 1e21, stuck),
+        &["too much", "1 iteration, and reached 1.0e21", "`update.step_size`"],
+    );
+    let drifting = |i: u32| i64::from(8 * i + i % 2 * 90) - 1300;
+    assert_says(of(vanilla, 25.0, drifting), &["too much"]);
+    assert_says(of("policy.from = 'solved'", 25.0, |i| if i < 8 { 500 } else { 9 }), &["too much"]);
+    assert_says(of("update.kl_limit = 0.3", 3.1, stuck), &["too much"]);
+
+    assert_eq!(of(vanilla, 0.9, stuck), "");
+    assert_eq!(of("update.kl_limit = 0.3", 2.9, stuck), "");
+    assert_eq!(of(vanilla, 25.0, |i| (20 * i).into()), "", "it learnt all the same");
+    assert_eq!(of("policy.from = 'solved'", 25.0, stuck), "");
+    assert_eq!(findings("", 19, |i| json!({ "kl": 25, "return": flat(i) })), "", "too short to tell");
+    assert_eq!(
+        findings(
+            "",
+            25,
+            |i| json!({ "kl": 25, "accepted": i != 0, "kl_limit": (i == 0).then_some(5), "return": flat(i) })
+        ),
+        "",
+        "δ carries over"
+    );
+}
+
+#[test]
+fn steps_far_above_their_limit_are_shortened_by_the_learning_rate() {
+    let penalty = "update = { kl_limit = 0.01, penalty = 1, learning_rate = 1 }";
+    let collapse = |kl: f64| {
+        findings(
+            penalty,
+            30,
+            |i| json!({ "kl": if i == 20 { kl } else { 0.0 }, "return": if i < 20 { 25 * i } else { 9 } }),
+        )
+    };
+    for found in [collapse(5.0), findings(penalty, 30, |i| json!({ "kl": 0.2, "return": flat(i) }))] {
+        assert!(found.contains("smaller `update.learning_rate`") && !found.contains("kl_limit"), "{found}");
+    }
+    assert_says(collapse(0.05), &["smaller `update.kl_limit`"]);
+}
+
+#[test]
+fn an_entropy_bonus_that_outweighs_the_reward() {
+    let of =
+        |bonus: f64, line: fn(u32) -> Value| findings(&format!("update.entropy_bonus = {bonus}"), 30, line);
+    let widening = |i| json!({ "std": 1 + i, "entropy": 1.42 + f64::from(1 + i).ln(), "return": flat(i) });
+    let uniform = |i| json!({ "entropy": 0.69, "return": flat(i) });
+    for found in [of(10.0, widening), of(0.01, widening), of(10.0, uniform)] {
+        assert!(
+            found.contains("smaller `update.entropy_bonus`") && !found.contains("did not improve"),
+            "{found}"
+        );
+    }
+    let unrewarded = |_| json!({ "entropy": 0.69, "return": -200 });
+    let learning = |i| json!({ "std": 1 + i, "entropy": 1 + i });
+    for found in [of(0.0, widening), of(0.01, uniform), of(10.0, unrewarded), of(10.0, learning)] {
+        assert!(!found.contains("bonus"), "{found}");
     }
 }
 
