@@ -2,13 +2,14 @@
 
 use burn::backend::ops::FloatTensorOps;
 use burn::backend::{Dispatch, TensorMetadata};
+use burn::nn::conv::{Conv2d, Conv2dConfig};
 use burn::tensor::{Device, Tensor, TensorData};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use trpo_cpu::{Column, Evaluator, InstructionSet, Program};
 use trpo_graph::shape::{row_axis, width, with_rows};
-use trpo_graph::{Binary, Builder, Graph, Id, ROWS, Reduction, Unary};
+use trpo_graph::{Binary, Builder, Graph, Id, ROWS, Reduction, TracedModule, Unary};
 
 fn column(values: &[f32], width: usize) -> Column {
     Column::from_rows(values.len() / width, width, |row| &values[row * width..][..width])
@@ -191,6 +192,41 @@ fn random_graphs_and_their_derivatives_match_burn() {
                     let close = found.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= 2e-4 * size);
                     assert!(close && found.len() == expected.len(), "seed {seed}, {}:\n{graph}", set.name());
                 }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_evaluator_convolves_as_burn_does() {
+    let (device, mut rng) = (Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
+    let (rows, height, width) = (21, 9, 13);
+    let forward = |layer: &Conv2d, x: Tensor<2>| {
+        let [rows, size] = x.dims();
+        layer.forward(x.reshape([rows, size / (height * width), height, width])).flatten::<2>(1, 3)
+    };
+    // Fewer filters than a vector holds, exactly as many, and more.
+    for (channels, filters, kernel, stride) in [
+        (1, 1, [1, 1], [1, 1]),
+        (3, 5, [3, 2], [2, 3]),
+        (4, 16, [4, 4], [2, 2]),
+        (2, 19, [2, 5], [3, 1]),
+        (17, 70, [3, 3], [1, 2]),
+    ] {
+        let layer = Conv2dConfig::new([channels, filters], kernel).with_stride(stride).init(&device);
+        let size = channels * height * width;
+        let (traced, theta) = TracedModule::new(&layer, size, forward).unwrap();
+        let images: Vec<f32> = (0..rows * size).map(|_| rng.random_range(-1.0..1.0)).collect();
+        let tensor = Tensor::from_data(TensorData::new(images.clone(), [rows, size]), &device);
+        let expected: Vec<f32> = forward(&layer, tensor).into_data().iter().collect();
+        for set in InstructionSet::available() {
+            for rows_at_once in [1, 16] {
+                let mut found = vec![f32::NAN; expected.len()];
+                Evaluator::compile(traced.graph(), &theta, rows_at_once, set)
+                    .unwrap()
+                    .run(&images, &mut found);
+                let close = found.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= 1e-5);
+                assert!(close, "{filters} filters, {rows_at_once} rows at once, {}", set.name());
             }
         }
     }

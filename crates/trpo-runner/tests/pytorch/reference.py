@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, kl_divergence
 
-from policies import Policy, Theta
+from policies import Theta
 
 KL_LIMIT = 0.01
 CG_ITERATIONS = 10
@@ -28,7 +28,7 @@ class Candidate:
 class Problem:
     """A policy and its batch. Vectors are flat, in the order of `theta`."""
 
-    policy: Policy
+    policy: Callable[[Theta, Tensor], Distribution]
     theta: Theta
     observations: Tensor
     actions: Tensor
@@ -43,7 +43,7 @@ class Problem:
 
     def after(self, step: Tensor) -> Distribution:
         moved = {name: self.theta[name] + change for name, change in self.by_name(step).items()}
-        return self.policy.distribution(moved, self.observations)
+        return self.policy(moved, self.observations)
 
     def surrogate(self, step: Tensor) -> Tensor:
         log_ratio = self.after(step).log_prob(self.actions) - self.after(self.zeros()).log_prob(self.actions)
@@ -51,6 +51,9 @@ class Problem:
 
     def kl(self, step: Tensor) -> Tensor:
         return kl_divergence(self.after(self.zeros()), self.after(step)).mean()
+
+    def entropy(self) -> Tensor:
+        return self.after(self.zeros()).entropy().mean()
 
     def gradient(self) -> Tensor:
         step = self.zeros().requires_grad_()

@@ -1,81 +1,108 @@
 //! Gradient, Fisher product and whole step against float64 PyTorch, tensor by tensor, on every
 //! device. `tests/pytorch/record.py` made the files.
 
+mod recording;
+
 use burn::module::Param;
-use burn::nn::{LayerNorm, LayerNormConfig, Linear, LinearConfig};
+use burn::nn::conv::{Conv2d, Conv2dConfig};
+use burn::nn::{LayerNorm, LayerNormConfig, Linear, LinearConfig, PaddingConfig2d};
 use burn::prelude::*;
-use burn::tensor::activation::{gelu, relu, sigmoid, silu, softmax};
+use burn::tensor::activation::{gelu, relu, sigmoid, silu, softmax, tanh};
 use rand::SeedableRng;
-use safetensors::SafeTensors;
 use trpo::{
-    Batch, CompiledPolicy, Distribution, Family, Fisher, MlpConfig, Policy, StepSettings, Surrogate, Vector,
+    Activation, CnnConfig, ConvLayer, Distribution, Family, Image, Mlp, MlpConfig, Observations, Packing,
+    Policy, PolicyNetwork, Senses, StepLayout, trace_policy, trace_recurrent_policy,
 };
 use trpo_env::Stream;
 
-use crate::fixtures::{devices, test_file};
+use self::recording::Recording;
 
-fn compare(case: &str, module: &impl Policy) {
-    let bytes = std::fs::read(test_file(&format!("pytorch/{case}.safetensors"))).unwrap();
-    let file = SafeTensors::deserialize(&bytes).unwrap();
-    let read = |name: &str| bytemuck::pod_collect_to_vec::<u8, f32>(file.tensor(name).unwrap().data());
-    let [observations, actions, advantages] = ["observations", "actions", "advantages"].map(read);
-    let batch = Batch::new(&observations, &actions, &advantages);
+fn compare(case: &'static str, module: &impl Policy) {
+    let recording = Recording::load(case);
+    let rows = recording.observations();
+    recording.compare(&trace_policy(module, rows[0].len()).unwrap(), (&rows.concat()).into());
+}
 
-    for device in devices() {
-        let mut policy = CompiledPolicy::new(&device.engine().unwrap(), module, 5).unwrap();
-        let layout = policy.network().layout().to_vec();
-        let flat = |kind: &str| {
-            Vector::from(layout.iter().flat_map(|p| read(&format!("{kind}/{}", p.name))).collect::<Vec<_>>())
-        };
-        let assert_matches = |kind: &str, found: &Vector, limit: f32| {
-            let (expected, found) = (flat(kind).to_vec().unwrap(), found.to_vec().unwrap());
-            for parameter in &layout {
-                let sum = |term: &dyn Fn(usize) -> f32| {
-                    parameter.range.clone().map(|i| term(i).powi(2)).sum::<f32>()
-                };
-                let error = (sum(&|i| found[i] - expected[i]) / sum(&|i| expected[i])).sqrt();
-                println!("{case} on {device}: {kind} of {} is off by {error:.1e}", parameter.name);
-                assert!(error < limit);
-            }
-        };
-        policy.set_parameters(&flat("theta")).unwrap();
-        assert_matches("gradient", Surrogate::new(&policy, &batch).unwrap().gradient(), 1e-4);
-        let fisher = Fisher::new(&policy, &observations, 0.0).unwrap();
-        assert_matches("product", &fisher.product(&flat("vector")).unwrap(), 1e-4);
-        assert_matches("product", &fisher.literal_product(&flat("vector")).unwrap(), 1e-4);
+/// For initial weights, which the recorded ones replace.
+fn rng() -> Stream {
+    Stream::seed_from_u64(0)
+}
 
-        let settings =
-            StepSettings { cg_iterations: 10, cg_tolerance: 0.0, damping: 0.1, ..StepSettings::default() };
-        let report = trpo::step(
-            &mut trpo::method::TrustRegion,
-            &mut policy,
-            &batch,
-            &settings,
-            &mut Stream::seed_from_u64(0),
-        )
-        .unwrap();
-        let mut change = policy.parameters().clone();
-        change.add_scaled(&(-1.0).into(), &flat("theta"));
-        assert_matches("step", &change, 1e-2);
-        assert_eq!(report.backtracks as f32, read("backtracks")[0]);
-        for (name, found) in [("kl", report.kl), ("improvement", report.improvement)] {
-            assert!(
-                (found as f32 / read(name)[0] - 1.0).abs() < 1e-3,
-                "{case} on {device}: {name} is {found}"
-            );
-        }
-    }
+fn perceptron() -> MlpConfig {
+    MlpConfig { hidden: vec![24, 20], ..MlpConfig::default() }
+}
+
+fn built_in(senses: impl Into<Senses>, family: Family) -> PolicyNetwork {
+    perceptron().init_policy(senses, &family, &mut rng(), &Device::flex())
 }
 
 #[test]
 fn perceptrons() {
-    let config = MlpConfig { hidden: vec![24, 20], ..MlpConfig::default() };
-    for (case, family) in [
-        ("gaussian", Family::Gaussian { dimensions: 3 }),
-        ("categorical", Family::Categorical { choices: 4 }),
-    ] {
-        compare(case, &config.init_policy(5, &family, &mut Stream::seed_from_u64(0), &Device::flex()));
+    compare("gaussian", &built_in(5, Family::Gaussian { dimensions: 3 }));
+    compare("categorical", &built_in(5, Family::Categorical { choices: 4 }));
+}
+
+#[test]
+fn beta_from_flat_to_narrow() {
+    compare("beta", &built_in(5, Family::Beta { dimensions: 4 }));
+}
+
+#[test]
+fn every_family_in_one_action() {
+    let family = Family::joint([
+        Family::Gaussian { dimensions: 2 },
+        Family::Categorical { choices: 3 },
+        Family::MultiCategorical { variables: 2, choices: 2 },
+        Family::Beta { dimensions: 2 },
+        Family::Gaussian { dimensions: 1 },
+    ]);
+    compare("joint", &built_in(5, family));
+}
+
+#[derive(Module, Debug)]
+struct Masked {
+    network: Mlp,
+}
+
+impl Policy for Masked {
+    fn forward(&self, observations: Tensor<2>) -> Distribution {
+        let logits = self.network.forward(observations.clone().narrow(1, 0, 5));
+        Distribution::multi_categorical(logits.reshape([-1, 3, 4])).masked(observations.narrow(1, 5, 12))
     }
+}
+
+#[test]
+fn masked_choices() {
+    compare("masked", &Masked { network: perceptron().init(5, 12, 1.0, &mut rng(), &Device::flex()) });
+}
+
+#[test]
+fn built_in_convolutions_on_floats_and_on_bytes() {
+    let image = Image { start: 3, shape: [2, 25, 21, 1], white: 255.0 };
+    let width = image.start + image.size();
+    let layers = [(6, 3), (8, 2)].map(|(channels, kernel)| ConvLayer { channels, kernel, stride: 2 });
+    let config = CnnConfig { downsample: 2, layers: layers.into() };
+    let cnn = config.init(&image, Activation::Relu, &mut rng(), &Device::flex()).unwrap();
+    let module = built_in(Senses::new(width).with_images(vec![cnn]), Family::Categorical { choices: 4 });
+    compare("cnn", &module);
+
+    let (recording, packing) = (Recording::load("cnn"), Packing::new(width, |index| index >= image.start));
+    let rows = recording.observations();
+    let mut bytes = vec![0; rows.len() * packing.row_bytes()];
+    for (row, bytes) in rows.iter().zip(bytes.chunks_mut(packing.row_bytes())) {
+        packing.pack(row, bytes);
+    }
+    recording.compare(&trace_policy(&module, width).unwrap(), Observations::Packed(&packing.rows(bytes)));
+}
+
+#[test]
+fn built_in_gru_through_time() {
+    let senses = Senses::new(5).with_memory(7, &mut rng(), &Device::flex());
+    let module = built_in(senses, Family::Gaussian { dimensions: 3 });
+    let (cell, family, theta) = trace_recurrent_policy(&module, 5).unwrap();
+    let layout = StepLayout { width: 13, observation: 0..5, state: 5..12, link: 12 };
+    let (recording, unrolled) = (Recording::load("gru"), layout.unroll(&cell, 6).unwrap());
+    recording.compare(&(unrolled, family, theta), (&recording.observations().concat()).into());
 }
 
 fn linear(inputs: usize, outputs: usize) -> Linear {
@@ -133,4 +160,31 @@ fn relu_silu_sigmoid_softmax_slices_and_concatenation() {
         "layers",
         &Layers { first: linear(5, 12), second: linear(5, 12), head: linear(28, 3), log_std: log_std() },
     );
+}
+
+/// Convolutions as a Burn user writes them, with channels first.
+#[derive(Module, Debug)]
+struct Padded {
+    first: Conv2d,
+    second: Conv2d,
+    head: Linear,
+    log_std: Param<Tensor<1>>,
+}
+
+impl Policy for Padded {
+    fn forward(&self, observations: Tensor<2>) -> Distribution {
+        let x = tanh(self.first.forward(observations.reshape([-1, 2, 7, 9])));
+        let x = tanh(self.second.forward(x));
+        Distribution::gaussian(self.head.forward(x.flatten::<2>(1, 3)), self.log_std.val())
+    }
+}
+
+#[test]
+fn padded_convolutions_with_unequal_sides_and_strides() {
+    let layer = |channels, kernel, stride, padding| {
+        Conv2dConfig::new(channels, kernel).with_stride(stride).with_padding(padding).init(&Device::flex())
+    };
+    let first = layer([2, 19], [3, 2], [2, 1], PaddingConfig2d::Explicit(1, 0, 2, 1));
+    let second = layer([19, 3], [2, 3], [1, 2], PaddingConfig2d::Explicit(1, 1, 1, 1));
+    compare("padded", &Padded { first, second, head: linear(75, 3), log_std: log_std() });
 }

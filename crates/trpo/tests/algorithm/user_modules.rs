@@ -1,5 +1,6 @@
 //! What a researcher's own module may do: each gets the right step, or an error that says why not.
 
+use burn::nn::conv::{Conv2d, Conv2dConfig};
 use burn::nn::{BatchNorm, BatchNormConfig, Dropout, DropoutConfig, Linear};
 use burn::prelude::*;
 use burn::tensor::activation::tanh;
@@ -183,6 +184,31 @@ fn unsupported_operations_are_named() {
     let halved =
         Sandwich::new(|x| x.clone() * (Tensor::<1, Int>::arange(0..8, &x.device()) / 2).float().unsqueeze());
     assert!(refusal(halved).contains("DivScalar on integers"));
+}
+
+/// Sees an observation twice, as the two channels of a 1 × 3 image.
+#[derive(Module, Debug)]
+struct Convolved {
+    layer: Conv2d,
+}
+
+impl Policy for Convolved {
+    fn forward(&self, observations: Tensor<2>) -> Distribution {
+        let image = Tensor::cat(vec![observations.clone(), observations], 1).reshape([-1, 2, 1, 3]);
+        let mean = self.layer.forward(image).flatten::<2>(1, 3).narrow(1, 0, 2);
+        Distribution::gaussian(mean.clone(), mean.zeros_like())
+    }
+}
+
+#[test]
+fn convolutions_are_refused_only_with_dilation_or_groups() {
+    let plain = Conv2dConfig::new([2, 2], [1, 2]);
+    let module = |config: &Conv2dConfig| Convolved { layer: config.init(&Device::flex()) };
+    assert!(optimizer().step(&mut module(&plain), &Samples::new(100).batch()).unwrap().accepted());
+    for config in [plain.clone().with_dilation([1, 2]), plain.with_groups(2)] {
+        let error = refusal(module(&config));
+        assert!(error.contains("Conv2d with dilation or groups"), "{error}");
+    }
 }
 
 #[test]
