@@ -1,26 +1,16 @@
-"""The policies whose Fisher products are timed, written once for PyTorch and JAX."""
+"""The Gaussian policies whose Fisher products are timed. Each head is the means, and log σ."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
-Array: TypeAlias = Any  # NumPy's, PyTorch's or JAX's
-Head: TypeAlias = Sequence[Array]  # means, and log σ
-
-LAYER_NORM_EPSILON = 1e-5
+import perceptron
+from operations import Array, Head, Operations, Policy
 
 
-@dataclass
-class Operations:
-    """Each library's own functions, so that it runs its own kernels."""
-
-    exp: Callable[[Array], Array]
-    tanh: Callable[[Array], Array]
-    gelu: Callable[[Array], Array]
-    layer_norm: Callable[[Array, Array, Array], Array]
+def policy(module: str, rows: int, sizes: list[int], rng: np.random.Generator) -> Policy:
+    observations = rng.standard_normal((rows, sizes[0]), np.float32)
+    return Policy(initial_theta(module, sizes, rng), [observations], MODULES[module], mean_kl)
 
 
 def initial_theta(module: str, sizes: list[int], rng: np.random.Generator) -> list[Array]:
@@ -30,19 +20,12 @@ def initial_theta(module: str, sizes: list[int], rng: np.random.Generator) -> li
         inputs, width, outputs = sizes
         theta += [np.ones(width, np.float32), np.zeros(width, np.float32)]
         sizes = [inputs, width, width, width, outputs]
-    for fan_in, fan_out in pairwise(sizes):
-        theta += [
-            rng.standard_normal((fan_in, fan_out), np.float32) / fan_in**0.5,
-            np.zeros(fan_out, np.float32),
-        ]
-    return theta
+    return theta + perceptron.initial_layers(sizes, rng)
 
 
 def mlp(ops: Operations, theta: Sequence[Array], x: Array) -> Head:
     log_std, *layers = theta
-    for weight, bias in zip(layers[:-2:2], layers[1:-2:2]):
-        x = ops.tanh(x @ weight + bias)
-    return x @ layers[-2] + layers[-1], log_std
+    return perceptron.forward(ops.tanh, layers, x), log_std
 
 
 def residual(ops: Operations, theta: Sequence[Array], x: Array) -> Head:

@@ -17,6 +17,7 @@ def from_command_line() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--iterations", type=int)
     parser.add_argument("--env")
+    parser.add_argument("--set", action="append", default=[], dest="settings", help="for our package only")
     given = parser.parse_args()
     overrides = {key: value for key, value in vars(given).items() if value is not None}
     return argparse.Namespace(**(defaults | workloads[given.name] | overrides))

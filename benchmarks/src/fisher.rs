@@ -3,9 +3,9 @@
 use burn::tensor::Device;
 use clap::{Args, ValueEnum};
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use trpo::{CompiledPolicy, Engine, Family, Fisher, InstructionSet, MlpConfig, Vector};
+use trpo::{CompiledPolicy, Engine, Family, Fisher, InstructionSet, MlpConfig, Observations, Vector};
 
 use crate::residual::Residual;
 use crate::{Figures, median_seconds};
@@ -49,11 +49,17 @@ pub fn measure(Options { rows, layers, module, instructions }: Options) -> Figur
         }
         _ => return Err("an MLP needs at least two layer sizes, and the residual module three".into()),
     };
+    time_product(&policy, Observations::Floats(&normal(rows * layers[0], &mut rng)), &mut rng)
+}
 
-    let mut normal = |count: usize| (0..count).map(|_| rng.sample(StandardNormal)).collect::<Vec<f32>>();
-    let fisher = Fisher::new(&policy, &normal(rows * layers[0]), 0.0)?;
-    let v = Vector::from(normal(policy.parameters().size()));
+pub fn time_product(policy: &CompiledPolicy, observations: Observations, rng: &mut impl Rng) -> Figures {
+    let (fisher, parameters) = (Fisher::new(policy, observations, 0.0)?, policy.parameters().size());
+    let v = Vector::from(normal(parameters, rng));
     // On a thread of the pool, as inside a step.
     let seconds = rayon::scope(|_| median_seconds(|| fisher.product(&v)))?;
-    Ok(serde_json::json!({ "ours_ms": 1e3 * seconds }))
+    Ok(serde_json::json!({ "ours_ms": 1e3 * seconds, "parameters": parameters }))
+}
+
+pub fn normal(count: usize, rng: &mut impl Rng) -> Vec<f32> {
+    (0..count).map(|_| rng.sample(StandardNormal)).collect()
 }

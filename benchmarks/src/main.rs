@@ -2,6 +2,8 @@
 
 mod acting;
 mod fisher;
+mod frames;
+mod networks;
 mod residual;
 mod rollouts;
 mod storage;
@@ -18,6 +20,10 @@ type Figures = Result<serde_json::Value, Box<dyn Error + Send + Sync>>;
 enum Command {
     /// One Fisher-vector product of a Gaussian policy
     Fisher(fisher::Options),
+    /// One Fisher-vector product of a convolutional or recurrent policy
+    Network(networks::Options),
+    /// One iteration of the Pong preset on this many stacked frames
+    Frames { rows: usize },
     /// The share of a ten-second run that goes to its folder
     Folder { scratch: PathBuf },
     /// A report of 100 runs of 10,000 iterations
@@ -31,6 +37,8 @@ enum Command {
 fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
     let figures = match Command::parse() {
         Command::Fisher(options) => fisher::measure(options),
+        Command::Network(options) => networks::measure(options),
+        Command::Frames { rows } => frames::measure(rows),
         Command::Folder { scratch } => storage::folder(&scratch),
         Command::Report { scratch } => storage::report(&scratch),
         Command::Acting { scratch } => acting::measure(&scratch),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod install;
+mod venv;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -16,10 +17,13 @@ enum Chore {
     #[command(after_help = "The peers are installed into .venv on first use. \
         Set TRPO_BENCH_PYTHON to use an interpreter that already has them.")]
     Bench(bench::Options),
-    /// Install trpo from git and from its packages, and train with each from an empty folder
-    #[command(after_help = "The git install takes the last commit, and the packages take the working tree. \
-        The first run builds Burn in release mode, under target/install-check.")]
-    InstallCheck,
+    /// Install trpo from git and from its packages, with Cargo and with pip, and train with each from an empty folder
+    #[command(after_help = "The git installs take the last commit, and the packages take the working tree. \
+        The first run builds Burn for each installer, under target/install-check.")]
+    InstallCheck {
+        /// One part; without it, both run
+        part: Option<install::Part>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -27,7 +31,7 @@ fn main() -> ExitCode {
     let root = manifest_folder.parent().unwrap_or(manifest_folder);
     let outcome = match Chore::parse() {
         Chore::Bench(options) => bench::run(root, &options),
-        Chore::InstallCheck => install::run(root),
+        Chore::InstallCheck { part } => install::run(root, part),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -4,10 +4,12 @@ mod fisher;
 mod floor;
 mod memory;
 mod methods;
+mod network;
 mod ours;
 mod peers;
 mod physics;
 mod process;
+mod python;
 mod returns;
 mod runs;
 mod samples;
@@ -15,7 +17,6 @@ mod shape;
 mod storage;
 mod table;
 mod training;
-mod venv;
 mod workload;
 
 use std::fmt::{self, Display};
@@ -26,6 +27,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
+use network::Network;
 use ours::Ours;
 use peers::{Peer, Peers};
 use shape::{Module, Shape};
@@ -60,6 +62,9 @@ enum Section {
         /// Its module
         #[arg(long, requires = "rows", default_value = "mlp")]
         module: Module,
+        /// Time only convolutional and recurrent policies: all in benchmarks/networks.json, or those named
+        #[arg(long, value_name = "NAME", num_args = 0.., value_delimiter = ',', conflicts_with = "rows")]
+        networks: Option<Vec<String>>,
         /// Print one JSON object in place of the table
         #[arg(long)]
         json: bool,
@@ -80,7 +85,17 @@ enum Section {
         json: bool,
     },
     /// Our peak memory, and how time and memory grow with the rows
-    Memory,
+    Memory {
+        /// Print one JSON object in place of the tables
+        #[arg(long)]
+        json: bool,
+    },
+    /// The Python package's learn, predict and import, against sb3-contrib and a bare loop
+    Python {
+        /// Print one JSON object in place of the table
+        #[arg(long)]
+        json: bool,
+    },
     /// Training and rollouts on MuJoCo, against sb3-contrib and bare mj_step, in one round
     Physics {
         /// MuJoCo tasks, such as Hopper-v5; without any, all six that run
@@ -117,10 +132,14 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
 
     // Each arm checks its arguments before it builds or installs anything.
     match &options.section {
-        Some(Section::Fisher { rows, layers, module, json }) => {
+        Some(Section::Fisher { rows, layers, module, networks, json }) => {
             let given = rows.map(|rows| Shape::checked(rows, layers, *module)).transpose()?;
-            let shapes = given.map_or_else(Shape::standard, |shape| vec![shape]);
-            let report = fisher::measure(&Ours::build(root)?, &mut find_peers(), &shapes, rounds)?;
+            let (shapes, networks) = match (given, networks) {
+                (Some(shape), _) => (vec![shape], Vec::new()),
+                (None, Some(names)) => (Vec::new(), Network::choose(names)?),
+                (None, None) => (Shape::standard(), Network::choose(&[])?),
+            };
+            let report = fisher::measure(&Ours::build(root)?, &mut find_peers(), &shapes, &networks, rounds)?;
             if *json { print(report.json()) } else { print(report) }
         }
         Some(Section::Training { names, json }) => {
@@ -132,7 +151,14 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             let report = methods::measure(&Ours::build(root)?, &find_peers(), &workloads, rounds)?;
             if *json { print(report.json()) } else { print(report) }
         }
-        Some(Section::Memory) => print(memory::measure(&Ours::build(root)?, &workloads, rounds)?),
+        Some(Section::Memory { json }) => {
+            let report = memory::measure(&Ours::build(root)?, &workloads, rounds)?;
+            if *json { print(report.json()) } else { print(report) }
+        }
+        Some(Section::Python { json }) => {
+            let report = python::measure(&Ours::build(root)?, &find_peers(), &workloads, rounds)?;
+            if *json { print(report.json()) } else { print(report) }
+        }
         Some(Section::Physics { names }) => {
             let (goals, peers) = (returns::choose(names)?, find_peers());
             print(physics::measure(
@@ -150,10 +176,11 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         None => {
             let ours = Ours::build(root)?;
             let mut peers = find_peers();
-            print(fisher::measure(&ours, &mut peers, &Shape::standard(), rounds)?)?;
+            print(fisher::measure(&ours, &mut peers, &Shape::standard(), &Network::choose(&[])?, rounds)?)?;
             print(training::measure(&ours, &mut peers, &workloads.choose(&[])?, rounds)?)?;
             print(methods::measure(&ours, &peers, &workloads, rounds)?)?;
             print(memory::measure(&ours, &workloads, rounds)?)?;
+            print(python::measure(&ours, &peers, &workloads, rounds)?)?;
             print(storage::measure(&ours, rounds)?)?;
             print(physics::measure(
                 &ours.with_python(peers.python())?,

@@ -1,6 +1,6 @@
 //! Builds our programs and calls them.
 
-use std::env;
+use std::env::{self, consts::DLL_SUFFIX};
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::network::Network;
 use super::process::{self, Outcome};
 use super::shape::Shape;
 use super::workload::Workload;
@@ -26,6 +27,9 @@ const AS_THE_PEERS: [&str; 5] = [
 pub struct Ours {
     runner: PathBuf,
     benchmarks: PathBuf,
+    /// The Python package's sources, and its compiled part.
+    python_sources: PathBuf,
+    python_core: PathBuf,
     path: OsString,
 }
 
@@ -34,6 +38,7 @@ impl Ours {
     pub fn build(root: &Path) -> Result<Self> {
         let build = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
             .args(["build", "--package", "trpo-runner", "--package", "trpo-benchmarks"])
+            .args(["--package", "trpo-python"])
             .arg("--message-format=json-render-diagnostics")
             .arg("--manifest-path")
             .arg(root.join("Cargo.toml"))
@@ -43,8 +48,10 @@ impl Ours {
         ensure!(build.status.success(), "the build failed");
         let messages = String::from_utf8_lossy(&build.stdout);
         Ok(Self {
-            runner: executable(&messages, "trpo")?,
-            benchmarks: executable(&messages, "trpo-benchmarks")?,
+            runner: artifact(&messages, "trpo", None)?,
+            benchmarks: artifact(&messages, "trpo-benchmarks", None)?,
+            python_sources: root.join("python/trpo"),
+            python_core: artifact(&messages, "trpo_python", Some(DLL_SUFFIX))?,
             path: env::var_os("PATH").unwrap_or_default(),
         })
     }
@@ -53,14 +60,37 @@ impl Ours {
         process::run(Command::new(&self.benchmarks).arg("fisher").args(shape.arguments()))
     }
 
+    pub fn network_fisher(&self, network: &Network) -> Result<Outcome> {
+        process::run(Command::new(&self.benchmarks).arg("network").args(network.arguments()))
+    }
+
+    /// One iteration on this many stacked frames.
+    pub fn frames(&self, rows: u64) -> Result<Outcome> {
+        process::run(Command::new(&self.benchmarks).args(["frames", &rows.to_string()]))
+    }
+
+    /// A folder from which Python imports this build's `trpo`.
+    pub fn python_package(&self) -> Result<PathBuf> {
+        let folder = self.runner.with_file_name("bench-python");
+        let package = folder.join("trpo");
+        if package.exists() {
+            fs::remove_dir_all(&package)?;
+        }
+        fs::create_dir_all(&package)?;
+        for entry in fs::read_dir(&self.python_sources)? {
+            let entry = entry?;
+            if entry.path().extension().is_some_and(|extension| extension == "py") {
+                fs::copy(entry.path(), package.join(entry.file_name()))?;
+            }
+        }
+        fs::copy(&self.python_core, package.join(if cfg!(windows) { "_core.pyd" } else { "_core.abi3.so" }))?;
+        Ok(folder)
+    }
+
     pub fn train(&self, workload: &Workload, seed: usize) -> Result<Outcome> {
         let folder = self.run_folder();
         let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder.0);
-        train.arg("--no-preset");
-        for setting in AS_THE_PEERS.into_iter().chain(workload.settings.iter().map(String::as_str)) {
-            train.args(["--set", setting]);
-        }
-        process::run(&mut train)
+        process::run(train.arg("--no-preset").args(set_flags(workload)))
     }
 
     /// Runs `trpo compare` over a key's values.
@@ -187,14 +217,28 @@ impl Ours {
     }
 }
 
-/// Cargo's messages name the executables wherever the target folder is.
-fn executable(messages: &str, name: &str) -> Result<PathBuf> {
+/// The `--set` flags that make us do a workload as the peers do it.
+pub fn set_flags(workload: &Workload) -> impl Iterator<Item = &str> {
+    let settings = AS_THE_PEERS.into_iter().chain(workload.settings.iter().map(String::as_str));
+    settings.flat_map(|setting| ["--set", setting])
+}
+
+/// A target's executable, or its library with this suffix. Cargo's messages name them wherever the
+/// target folder is.
+fn artifact(messages: &str, name: &str, library_suffix: Option<&str>) -> Result<PathBuf> {
+    let file = |message: Value| match library_suffix {
+        None => message["executable"].as_str().map(PathBuf::from),
+        Some(suffix) => {
+            let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
+            files.find(|file| file.ends_with(suffix)).map(PathBuf::from)
+        }
+    };
     messages
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
         .filter(|message| message["target"]["name"] == name)
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .with_context(|| format!("the build made no executable `{name}`"))
+        .find_map(file)
+        .with_context(|| format!("the build made no `{name}`"))
 }
 
 /// A run folder that is removed when dropped.

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::process::{self, Outcome};
-use super::venv;
+use crate::venv;
 
 /// Variables that would hold a peer to older instructions, wrong cache sizes or fewer threads.
 const HANDICAPS: [&str; 5] =
@@ -80,6 +80,14 @@ impl Peers {
         }
         single.env("OMP_NUM_THREADS", "1");
         Ok(vec![process::run(&mut free)?, process::run(&mut single)?])
+    }
+
+    /// Runs a driver once, on all cores, with the `trpo` package that this folder holds.
+    pub fn run_with_package(&self, package: &Path, driver: &str, arguments: &[String]) -> Result<Outcome> {
+        let mut command = Command::new(self.python().context("there is no Python")?);
+        command.arg(self.drivers.join(driver)).args(arguments).env("PYTHONPATH", package);
+        // An installed package has its bytecode, so this one must be able to keep its own.
+        process::run(command.env_remove("PYTHONDONTWRITEBYTECODE"))
     }
 
     /// Runs a driver once, on all cores.

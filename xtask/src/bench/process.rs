@@ -31,6 +31,11 @@ impl Outcome {
     }
 }
 
+/// The least of these outcomes' numbers under a key.
+pub fn least(outcomes: &[Outcome], key: &str) -> Option<f64> {
+    outcomes.iter().filter_map(|outcome| outcome.optional(key)).reduce(f64::min)
+}
+
 /// The program's messages are shown only if it fails, so that nobody pays for drawing a progress bar.
 pub fn run(command: &mut Command) -> Result<Outcome> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

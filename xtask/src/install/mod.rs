@@ -1,5 +1,7 @@
 //! Checks that `cargo install` gives a `trpo` that trains from any folder, both from the git
-//! repository and from the packages that would be published.
+//! repository and from the packages that would be published, and that `pip install` does too.
+
+mod python;
 
 use std::env::{self, consts::EXE_SUFFIX};
 use std::fs;
@@ -7,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use serde_json::Value;
 
 /// The crate that holds the `trpo` command.
@@ -16,13 +19,27 @@ const LEARNED_RETURN: f64 = 195.0;
 const LARGEST_PACKAGE_BYTES: u64 = 200_000;
 const IN_EVERY_PACKAGE: [&str; 3] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
 
-/// Installs the last commit from git, then the working tree from packages, and trains with each.
-pub fn run(root: &Path) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    /// The command, by cargo install
+    Rust,
+    /// The Python package, by pip install
+    Python,
+}
+
+/// Installs the last commit from git and the working tree from packages, and trains with each.
+pub fn run(root: &Path, part: Option<Part>) -> Result<()> {
     let workspace = Workspace::read(root)?;
     // Outside the workspace, or Cargo would take the unpacked crates for stray members.
     let scratch = env::temp_dir().join(format!("trpo-install-check-{}", process::id()));
     create(&scratch)?;
-    check(&workspace, &scratch).with_context(|| format!("the check failed in {}", scratch.display()))?;
+    let failed = || format!("the check failed in {}", scratch.display());
+    if part != Some(Part::Python) {
+        check(&workspace, &scratch).with_context(failed)?;
+    }
+    if part != Some(Part::Rust) {
+        python::check(&workspace, &scratch).with_context(failed)?;
+    }
     remove(&scratch)
 }
 
@@ -32,9 +49,8 @@ fn check(workspace: &Workspace, scratch: &Path) -> Result<()> {
     workspace.unpack(&sources)?;
 
     let prefix = scratch.join("from-git");
-    let url = format!("file://{}", workspace.root.display());
-    output(workspace.install(scratch, &prefix).args(["--git", &url, RUNNER]))?;
-    println!("From git: return {:.1}", train(&prefix, &scratch.join("first"))?);
+    output(workspace.install(scratch, &prefix).args(["--git", &workspace.url(), RUNNER]))?;
+    println!("From git: return {:.1}", train(&prefix.join("bin"), &scratch.join("first"))?);
 
     let prefix = scratch.join("from-packages");
     let runner = workspace.crates.iter().find(|package| package.name == RUNNER);
@@ -45,7 +61,7 @@ fn check(workspace: &Workspace, scratch: &Path) -> Result<()> {
     output(cargo(&runner).args(["update", "--workspace"]).args(&patches))?;
     output(workspace.install(scratch, &prefix).arg("--path").arg(&runner).args(&patches))?;
     remove(&sources)?;
-    println!("From packages: return {:.1}", train(&prefix, &scratch.join("second"))?);
+    println!("From packages: return {:.1}", train(&prefix.join("bin"), &scratch.join("second"))?);
     Ok(())
 }
 
@@ -63,7 +79,7 @@ impl Crate {
 
 struct Workspace<'a> {
     root: &'a Path,
-    /// The target folder that both installs share.
+    /// The target folder that all installs share.
     target: PathBuf,
     /// The members that may be published.
     crates: Vec<Crate>,
@@ -88,6 +104,10 @@ impl<'a> Workspace<'a> {
             target: Path::new(&text(&metadata, "target_directory")?).join("install-check"),
             crates,
         })
+    }
+
+    fn url(&self) -> String {
+        format!("file://{}", self.root.display())
     }
 
     /// Packages every crate, and unpacks it into the new folder `sources`.
@@ -133,18 +153,17 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// The return that the `trpo` under `prefix` reaches in the new folder `folder`, if it learns.
-fn train(prefix: &Path, folder: &Path) -> Result<f64> {
+/// The return that the `trpo` among `programs` reaches in the new folder `folder`, if it learns.
+fn train(programs: &Path, folder: &Path) -> Result<f64> {
+    let mut trpo = Command::new(programs.join(format!("trpo{EXE_SUFFIX}")));
+    train_as_a_user(trpo.args(["train", "--steps", "20k", "--json"]), folder)
+}
+
+fn train_as_a_user(command: &mut Command, folder: &Path) -> Result<f64> {
     create(folder)?;
-    let program = prefix.join("bin").join(format!("trpo{EXE_SUFFIX}"));
-    // `cargo xtask` sets this, and a user's shell would not.
-    let printed = output(
-        Command::new(program)
-            .args(["train", "--steps", "20k", "--json"])
-            .env_remove("CARGO_MANIFEST_DIR")
-            .current_dir(folder),
-    )?;
-    learned_return(&printed)
+    // `cargo xtask` sets the first, and either could lead back to the checkout.
+    command.env_remove("CARGO_MANIFEST_DIR").env_remove("PYTHONPATH");
+    learned_return(&output(command.current_dir(folder))?)
 }
 
 fn learned_return(printed: &str) -> Result<f64> {

@@ -1,4 +1,4 @@
-//! Finds or makes a Python interpreter that has the peers.
+//! Finds or makes a Python interpreter that has the peers, and makes virtual environments.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,7 +14,7 @@ pub fn interpreter(root: &Path) -> Result<PathBuf> {
     }
 
     let venv = root.join(".venv");
-    let python = venv.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = python(&venv);
     let requirements = root.join("benchmarks/peers/requirements.txt");
     let wanted =
         fs::read(&requirements).with_context(|| format!("cannot read {}", requirements.display()))?;
@@ -23,17 +23,31 @@ pub fn interpreter(root: &Path) -> Result<PathBuf> {
         return Ok(python);
     }
 
-    let system = ["python3", "python"].map(Path::new).into_iter().find(|name| is_recent(name));
-    let system = system.context("no Python 3.11 or later was found")?;
     eprintln!("installing the peers into {}", venv.display());
     // The receipt goes first and comes back last, so that a failed or interrupted install is tried again.
     if receipt.exists() {
         fs::remove_file(&receipt).with_context(|| format!("cannot remove {}", receipt.display()))?;
     }
-    install_step(Command::new(system).args(["-m", "venv"]).arg(&venv))?;
+    create(&venv)?;
     install_step(Command::new(&python).args(["-m", "pip", "install", "--requirement"]).arg(&requirements))?;
     fs::write(&receipt, wanted).with_context(|| format!("cannot write {}", receipt.display()))?;
     Ok(python)
+}
+
+/// Makes a virtual environment from the system's Python.
+pub fn create(venv: &Path) -> Result<()> {
+    let system = ["python3", "python"].map(Path::new).into_iter().find(|name| is_recent(name));
+    let system = system.context("no Python 3.11 or later was found")?;
+    install_step(Command::new(system).args(["-m", "venv"]).arg(venv))
+}
+
+/// The folder of a virtual environment's programs.
+pub fn programs(venv: &Path) -> PathBuf {
+    venv.join(if cfg!(windows) { "Scripts" } else { "bin" })
+}
+
+pub fn python(venv: &Path) -> PathBuf {
+    programs(venv).join("python").with_extension(env::consts::EXE_EXTENSION)
 }
 
 /// The drivers read TOML, which came with Python 3.11.
