@@ -10,6 +10,8 @@ from trpo._sources import Source
 _Path: TypeAlias = str | PathLike[str]
 _Floats: TypeAlias = NDArray[np.float32]
 
+__all__ = ["VERSION", "Actor", "Policy", "Run", "command", "copy_run", "holds_run", "write_report"]
+
 VERSION: str
 
 @final

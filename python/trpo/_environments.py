@@ -1,16 +1,16 @@
 """Adapters that step Gymnasium's environments on arrays which Rust reads and writes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from trpo._flat import Flat, Floats
+from trpo._flat import Flat, Floats, of_copy
 
-Env = gymnasium.Env[Any, Any]
-Vector = VectorEnv[Any, Any, Any]
+Env: TypeAlias = gymnasium.Env[Any, Any]
+Vector: TypeAlias = VectorEnv[Any, Any, Any]
 
 INFO_KEY = "action_mask"
 METHOD = "action_masks"
@@ -129,14 +129,14 @@ class Together(Adapter):
         self._observe(observation, info, acting)
         for index in self._ended if has_started_anew else ():
             self._first[index] = self.observations[index].copy()
-            self._observation.write(_of_copy(info["final_obs"], index), self.observations[index])
+            self._observation.write(of_copy(info["final_obs"], index), self.observations[index])
 
     def _observe(self, observation: Any, info: Mapping[str, Any], acting: Sequence[int]) -> None:
         self._observation.write(observation, self.observations)
         if self._masked and acting:
             masks = _call(self._envs, METHOD) if self._calls_for_masks else info.get(INFO_KEY)
             for index in acting:
-                self._write_mask(index, None if masks is None else _of_copy(masks, index))
+                self._write_mask(index, of_copy(masks, index))
 
 
 def mask_method(env: Env) -> Callable[[], Any] | None:
@@ -150,12 +150,3 @@ def has_mask_method(envs: Vector) -> bool:
 def _call(envs: Vector, method: str, *arguments: Any) -> Sequence[Any]:
     copies: Any = envs.unwrapped
     return tuple(copies.call(method, *arguments))
-
-
-def _of_copy(batch: Any, index: int) -> Any:
-    """One copy's part of a vector environment's `info` entry."""
-    return (
-        {key: _of_copy(part, index) for key, part in batch.items()}
-        if isinstance(batch, dict)
-        else batch[index]
-    )

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Leaf:
         ):
             name = "".join(f"[{key!r}]" for key in self.path)
             raise ValueError(f"observation{name} has shape {array.shape}, but must have {batch + self.shape}")
-        array = array.reshape(*batch, -1)
+        array = array.reshape(*batch, self.columns.stop - self.columns.start)
         return array if self.starts is None else array.astype(np.int64) - self.starts
 
     def decode(self, rows: Floats) -> Any:
@@ -107,6 +107,13 @@ class Flat:
                 f"the action mask has {flags.size} flags, but there are {self.mask_size} options"
             )
         row[:] = flags
+
+
+def of_copy(batch: Any, index: int) -> Any:
+    """One copy's part of a batch that is laid out as a vector environment's `info` entries are."""
+    if isinstance(batch, dict):
+        return {key: of_copy(part, index) for key, part in batch.items()}
+    return None if batch is None else batch[index]
 
 
 def _assemble(stored: Mapping[str, Any], leaves: Iterator[Any]) -> Any:

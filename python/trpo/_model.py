@@ -11,7 +11,7 @@ import tomllib
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from trpo import _core
 from trpo._mujoco import locate_mujoco
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trpo._predictor import Predictor
     from trpo._sources import Source
 
-    AnyEnv = str | Env | Vector | Callable[[], Env | Vector]
+    AnyEnv: TypeAlias = str | Env | Vector | Callable[[], Env | Vector]
 
 Path = str | os.PathLike[str]
 
@@ -83,7 +83,7 @@ class TRPO:
 
     def learn(
         self,
-        total_timesteps: int | float | None = None,
+        total_timesteps: float | None = None,
         callback: Callable[[dict[str, Any]], bool | None] | None = None,
         progress_bar: bool = True,
     ) -> Self:

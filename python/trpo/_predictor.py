@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trpo import _core
-from trpo._flat import Flat, Floats
+from trpo._flat import Flat, Floats, of_copy
 
 
 class Predictor:
@@ -43,9 +43,16 @@ class Predictor:
         size = self._observation.size
         rows = np.empty((*batch, size + self._mask_size), np.float32)
         self._observation.write(observation, rows)
-        if masks is not None:
-            for row, mask in zip(np.atleast_2d(rows), masks if batch else [masks], strict=True):
-                self._action.write_mask(mask, row[size:])
+        if masks is None:
+            return rows
+        if (
+            batch
+            and not isinstance(masks, dict)
+            and (len(masks) != len(rows) or any(map(np.isscalar, masks)))
+        ):
+            raise ValueError(f"`action_masks` must hold a mask for each of the {len(rows)} observations")
+        for index, row in enumerate(np.atleast_2d(rows)):
+            self._action.write_mask(of_copy(masks, index) if batch else masks, row[size:])
         return rows
 
     def _states(self, state: Any, episode_start: Any, batch: tuple[int, ...]) -> Floats:

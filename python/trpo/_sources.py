@@ -4,6 +4,7 @@ import json
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -66,7 +67,7 @@ def registered(settings: str) -> Source:
     try:
         if name.startswith("ALE/"):
             return _atari(name, limit or ATARI_TIME_LIMIT, arguments)
-        make = lambda: gymnasium.make(name, max_episode_steps=limit, **arguments)  # noqa: E731
+        make = partial(gymnasium.make, name, max_episode_steps=limit, **arguments)
         return _from_function(name, make, make())
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         raise ValueError(f"cannot make `{name}`: {error}") from error
@@ -100,7 +101,7 @@ def _atari(name: str, limit: int, arguments: dict[str, Any]) -> Source:
         "frameskip": ATARI_FRAME_SKIP,
         "reward_clipping": False,
     }
-    options = defaults | arguments | {"autoreset_mode": AutoresetMode.SAME_STEP}
+    options: dict[str, Any] = defaults | arguments | {"autoreset_mode": AutoresetMode.SAME_STEP}
     # Starting an episode takes frames too, so the emulator always ends it before our limit would.
     options["max_num_frames_per_episode"] = limit * options["frameskip"]
     spec = _vector_spec(AtariVectorEnv(registration["game"], 1, **options), limit)
