@@ -144,3 +144,13 @@ def test_whole_episodes_are_collected_without_a_critic(env):
     assert len(episodes("run")) == 10 * iterations
     assert sum(length for _, length in episodes("run")) == model.num_timesteps
     assert all(total == length <= 7 for total, length in episodes("run"))
+
+
+def test_a_run_goes_on_in_a_wrapped_copy_of_its_task(tmp_path):
+    trpo.TRPO("CartPole-v1").learn(1).save(tmp_path)
+    wrapped = gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda reward: 2 * reward)
+    with pytest.warns(UserWarning, match="new episodes"):
+        model = trpo.TRPO.load(tmp_path, env=wrapped).learn(1)
+    assert (model.num_timesteps, model.settings["env"]["id"]) == (4096, "CartPole-v1 (own)")
+    with pytest.raises(ValueError, match="takes Discrete"):
+        trpo.TRPO.load(tmp_path, env=gymnasium.make("Acrobot-v1"))

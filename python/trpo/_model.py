@@ -35,7 +35,7 @@ class TRPO:
 
     Args:
         env: An id, a `gymnasium.Env`, a function that makes one, or a `gymnasium.vector.VectorEnv`.
-        seed: Decides the initial weights and every random draw.
+        seed: Decides the initial weights and every random draw. With None, one is drawn.
         settings: Any of those that `trpo settings` lists, such as `{"update.kl_limit": 0.02}`.
         preset: Whether to use the environment's preset, if it has one.
         out: A folder to keep the run in as it trains. By default it is kept in a temporary one.
@@ -44,7 +44,7 @@ class TRPO:
     def __init__(
         self,
         env: AnyEnv,
-        seed: int = 0,
+        seed: int | None = 0,
         settings: Mapping[str, Any] | None = None,
         *,
         preset: bool = True,
@@ -52,6 +52,7 @@ class TRPO:
     ) -> None:
         if isinstance(env, str) and env.endswith("Policy"):
             raise TypeError(f"leave out {env!r}: the network follows from the environment, as in TRPO(env)")
+        seed = random.SystemRandom().getrandbits(31) if seed is None else seed
         source, given = _source(env), list(entries({"seed": seed, **(settings or {})}))
         for key, _, _ in given if source else ():
             if key.startswith("env.") and key != "env.max_episode_steps":

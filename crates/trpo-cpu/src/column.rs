@@ -83,34 +83,40 @@ impl Drop for Column {
     }
 }
 
-/// Fills a tile of `LANES` lanes with these rows, transposing by vectors a block of features at a time.
-pub(crate) fn fetch_tile<const LANES: usize>(
+/// Fills a tile of `lanes` lanes, a multiple of a cache line, with these rows. It transposes by vectors, and reads
+/// few enough rows at a time that the processor sees each as a stream to fetch ahead.
+pub(crate) fn fetch_tile(
     tile: &mut [f32],
+    lanes: usize,
     rows: Range<usize>,
     source: impl Fn(usize, usize, &mut [f32]),
     set: InstructionSet,
 ) {
     /// An odd number of cache lines, so that a block's rows fall into different cache sets.
-    const BLOCK: usize = 15 * LINE;
+    const BLOCK: usize = 31 * LINE;
 
-    let mut block = [[0.0; BLOCK]; LANES];
-    for (index, part) in tile.chunks_mut(BLOCK * LANES).enumerate() {
-        let features = part.len() / LANES;
-        rows.clone()
-            .zip(&mut block)
-            .for_each(|(row, values)| source(row, index * BLOCK, &mut values[..features]));
-        let (to, from) = (
-            Matrix { start: part.as_mut_ptr(), strides: [LANES, 1] },
-            Matrix { start: block.as_mut_ptr().cast(), strides: [1, BLOCK] },
-        );
-        let call = Call {
-            operands: [to, from, to, to, to],
-            extent: [features, LANES, 0],
-            rows: LANES,
-            upcoming: Default::default(),
-        };
-        // SAFETY: both hold `features` values of `LANES` rows, and they do not overlap.
-        unsafe { Kernel::Copy.run(&call, set) };
+    assert!(lanes.is_multiple_of(LINE) && rows.len() <= lanes);
+    let mut block = [[0.0; BLOCK]; LINE];
+    for lane in (0..rows.len()).step_by(LINE) {
+        for (index, part) in tile.chunks_mut(BLOCK * lanes).enumerate() {
+            let features = part.len() / lanes;
+            rows.clone()
+                .skip(lane)
+                .zip(&mut block)
+                .for_each(|(row, values)| source(row, index * BLOCK, &mut values[..features]));
+            let (to, from) = (
+                Matrix { start: part[lane..].as_mut_ptr(), strides: [lanes, 1] },
+                Matrix { start: block.as_mut_ptr().cast(), strides: [1, BLOCK] },
+            );
+            let call = Call {
+                operands: [to, from, to, to, to],
+                extent: [features, LINE, 0],
+                rows: LINE,
+                upcoming: Default::default(),
+            };
+            // SAFETY: both hold `features` values of a line of rows, and they do not overlap.
+            unsafe { Kernel::Copy.run(&call, set) };
+        }
     }
 }
 

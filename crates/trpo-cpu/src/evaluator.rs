@@ -73,7 +73,7 @@ impl Evaluator {
                 let read = |row: usize, start: usize, values: &mut [f32]| {
                     values.copy_from_slice(&rows[row * input_width + start..][..values.len()])
                 };
-                fetch_tile::<LINE>(&mut self.input, 0..rows.len() / input_width, read, self.set);
+                fetch_tile(&mut self.input, LINE, 0..rows.len() / input_width, read, self.set);
             }
             memory.bind(Bank::Port(1), &self.input);
             memory.bind_mut(Bank::Port(2), &mut self.output);

@@ -162,7 +162,7 @@ impl Program {
                 let mut rest = &mut *fetched;
                 for &(input, source) in sources {
                     let place = rest.split_off_mut(..tile_length(input)).unwrap_or_default();
-                    fetch_tile::<TILE>(place, tile * TILE..rows.min((tile + 1) * TILE), &**source, self.set);
+                    fetch_tile(place, TILE, tile * TILE..rows.min((tile + 1) * TILE), &**source, self.set);
                     memory.bind(Bank::Port(input), place);
                 }
                 // SAFETY: a tile writes this thread's scratch, this leaf's totals, and its own part

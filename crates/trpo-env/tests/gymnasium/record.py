@@ -118,7 +118,8 @@ def describe(space: gym.Space[Any]) -> Record:
     if isinstance(space, gym.spaces.Discrete):
         return {"Discrete": int(space.n)}
     assert isinstance(space, gym.spaces.Box)
-    return {"Box": {"low": singles(space.low), "high": singles(space.high)}}
+    bounds = {"low": singles(space.low), "high": singles(space.high)}
+    return {"Box": bounds | {"shape": space.shape, "dtype": str(space.dtype)}}
 
 
 class Recorder:

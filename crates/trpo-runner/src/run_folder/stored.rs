@@ -6,7 +6,7 @@ use trpo::Method;
 use trpo_env::Factory;
 
 use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
-use crate::settings::{EvalSettings, Sources};
+use crate::settings::{EnvSettings, EvalSettings, Sources};
 use crate::trainer::TrainerState;
 use crate::{Error, Settings, Summary, Trainer};
 
@@ -83,6 +83,14 @@ true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
             new.every = new.every.filter(|&every| every <= EvalSettings::EVERY_WITH_TARGET);
         }
         state.settings = settings;
+        // Such an environment is whatever the caller has wrapped it in, and only its spaces can be checked.
+        if environment.is_local() && environment.name() != state.settings.env.id {
+            state.settings.env = EnvSettings {
+                id: environment.name().into(),
+                max_episode_steps: None,
+                arguments: Default::default(),
+            };
+        }
         if let Some(copies) = environment.fixed_copies() {
             state.share_among(copies);
             (state.settings.eval.every, state.settings.eval.target_return) = (Some(0), None);

@@ -156,7 +156,7 @@ impl Settings {
     /// Refuses filled-in settings that cannot work together, or with this environment.
     pub(crate) fn check_suit(&self, environment: &Factory) -> Result<(), Error> {
         let (name, has_images) = (environment.name(), !Encoding::of(environment.spec()).images().is_empty());
-        let makes_no_more = "give an id or a function that makes the environment instead";
+        let makes_no_more = "give an id, or a function that makes a single environment, instead";
         let fault = match environment.fixed_copies() {
             Some(copies) if self.rollout.envs != copies => format!(
                 "`rollout.envs` must be {copies}, as there are no more copies of {name}; {makes_no_more}"

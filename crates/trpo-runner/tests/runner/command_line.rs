@@ -151,7 +151,7 @@ fn wrong_calls_exit_2_before_any_work() {
         ("train --from absent", "no such file or run folder"),
         ("train --set eval.every=0 --set eval.target_return=5", "needs evaluations"),
         ("train --set checkpoint_seconds=-1", "`checkpoint_seconds` must be at least 0"),
-        ("train --set policy.noise_correlation=0.5", "only continuous actions have noise"),
+        ("train --set policy.noise_correlation=0.5", "only continuous actions"),
         ("train pendulum --set policy.noise_correlation=1", "must be from 0 to 0.999"),
         ("train pendulum --set policy.initial_std=0", "`policy.initial_std` must be from"),
         ("train --set update.final_kl_share=2", "`update.final_kl_share` must be from 0 to 1"),

@@ -91,3 +91,18 @@ fn a_wrong_call_is_refused_before_any_work() {
     }
     assert!(sandbox.files(".").is_empty());
 }
+
+#[test]
+fn a_run_that_diverges_counts_as_the_worst() {
+    let sandbox = Sandbox::new("compare-diverged");
+    let run = "pendulum --device cpu --steps 70k --set update.method=vanilla";
+    sandbox.assert_refused(&format!("train {run} --set update.step_size=1e6"), 1, "training has diverged");
+    let result = sandbox.json(&format!("compare {run} --vary update.step_size=1e6,0.1 --seeds 1"));
+    let [wild, tame] = [0, 1].map(|index| &result["variants"][index]);
+    assert!(
+        wild["returns"][0].is_null()
+            && wild["steps"].as_u64() < tame["steps"].as_u64()
+            && tame["returns"][0].is_f64(),
+        "{result}"
+    );
+}

@@ -92,7 +92,7 @@ fn a_new_run_starts_from_a_saved_policy() {
         "`rollout.normalize` must be true",
     );
     sandbox.assert_refused("train --from old --set policy.initial_std=0.1", 2, "keeps its own σ");
-    sandbox.assert_refused("train cartpole --from old", 2, "the policy sees Box(3)");
+    sandbox.assert_refused("train cartpole --from old", 2, "but CartPole-v1 takes Discrete(2)");
 
     std::fs::remove_dir_all(sandbox.0.join("old")).unwrap();
     assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 3);

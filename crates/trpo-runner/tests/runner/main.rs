@@ -17,6 +17,7 @@ mod pytorch;
 mod resume;
 mod rollouts;
 mod sampling;
+mod senses;
 mod settings;
 mod stored;
 mod tensorboard;

@@ -172,3 +172,20 @@ fn a_method_of_your_own_resumes_exactly() {
     trainer.train(&mut [&mut folder]).unwrap();
     sandbox.assert_same_run("whole", "parts");
 }
+
+#[test]
+fn what_was_chosen_for_one_method_does_not_bind_another() {
+    let sandbox = Sandbox::new("methods-outdated");
+    let config = |arguments: &str, out: &str| {
+        sandbox.json(&format!("train {arguments} --steps 1 --device cpu --out {out}"));
+        sandbox.text(&format!("{out}/config.toml"))
+    };
+    assert!(config("mountaincar --set rollout.sampling=vine", "a").contains("damping = 0.001"));
+    assert!(config("mountaincar --set update.method=natural", "b").contains("damping = 0.1"));
+    assert!(config("--config a/config.toml --set update.method=natural", "c").contains("damping = 0.1"));
+    assert!(config("--config a/config.toml --set critic.enabled=false", "d").contains("steps = 100"));
+    assert!(
+        config("--config d/config.toml --set rollout.sampling=single-path", "e").contains("episodes = 16")
+    );
+    assert!(!config("--config e/config.toml --set critic.enabled=true", "f").contains("episodes = 16"));
+}

@@ -107,11 +107,7 @@ fn a_failing_environment_is_named_and_the_policy_is_kept() {
         assert!(TrainedPolicy::load(&sandbox.0).is_ok() && sandbox.metrics(".").len() == 1);
 
         drop(folder);
-        assert_eq!(
-            StoredRun::open(&sandbox.0).unwrap().summary().iterations,
-            0,
-            "half an iteration is not saved"
-        );
+        assert_eq!(StoredRun::open(&sandbox.0).unwrap().summary().steps, 6, "half an iteration is not saved");
 
         let mut normalizing = Trainer::new(&environment, self::settings(100)).unwrap();
         assert_eq!(normalizing.train(&mut []).unwrap_err().to_string(), error);
