@@ -14,6 +14,7 @@ Vector: TypeAlias = VectorEnv[Any, Any, Any]
 
 INFO_KEY = "action_mask"
 METHOD = "action_masks"
+LATE_MASK = f"the environment gives info[{INFO_KEY!r}] now, so its `reset` must give that too"
 
 
 class Adapter:
@@ -70,7 +71,10 @@ class Separate(Adapter):
             else map(self._action.read, self.actions)
         )
         for index, action in enumerate(actions):
-            observation, reward, terminated, truncated, info = self._envs[index].step(action)
+            result = self._envs[index].step(action)
+            if len(result) != 5:
+                raise ValueError("`step` must return (observation, reward, terminated, truncated, info)")
+            observation, reward, terminated, truncated, info = result
             if plain_shape is not None and getattr(observation, "shape", ()) == plain_shape:
                 shaped[index] = observation
             else:
@@ -80,6 +84,8 @@ class Separate(Adapter):
             outcomes[index, 2] = bool(truncated)
             if self._masked and not (terminated or truncated):
                 self._observe_mask(index, info)
+            elif not self._masked and info and INFO_KEY in info:
+                raise ValueError(LATE_MASK)
 
     def _observe_mask(self, index: int, info: Mapping[str, Any]) -> None:
         method = self._mask_methods[index]
@@ -133,6 +139,8 @@ class Together(Adapter):
 
     def _observe(self, observation: Any, info: Mapping[str, Any], acting: Sequence[int]) -> None:
         self._observation.write(observation, self.observations)
+        if not self._masked and INFO_KEY in info:
+            raise ValueError(LATE_MASK)
         if self._masked and acting:
             masks = _call(self._envs, METHOD) if self._calls_for_masks else info.get(INFO_KEY)
             for index in acting:

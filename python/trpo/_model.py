@@ -41,6 +41,8 @@ class TRPO:
         out: A folder to keep the run in as it trains. By default it is kept in a temporary one.
     """
 
+    _removal: weakref.finalize[..., TRPO] | None = None
+
     def __init__(
         self,
         env: AnyEnv,
@@ -64,17 +66,19 @@ class TRPO:
         self._use(self._run.policy())
 
     @classmethod
-    def load(cls, path: Path, env: AnyEnv | None = None) -> Self:
+    def load(cls, path: Path, env: AnyEnv | None = None, *, out: Path | None = None) -> Self:
         """Opens a copy of a run folder, or a policy file.
 
         `env` is needed only to go on learning, and then only if no id makes it. A policy file holds no
-        run, so with `env` it is the start of a new one.
+        run, so with `env` it is the start of a new one. With `out`, which may be `path` itself, the run is
+        kept there as it goes on.
         """
         policy = _core.Policy.load(path)
         if env is not None and not _core.holds_run(path):
-            return cls(env, settings={"policy.from": path})
+            return cls(env, settings={"policy.from": path}, out=out)
         model = cls.__new__(cls)
-        model._folder, model._run, model._seeds = model._new_folder(), None, random.Random(0)
+        model._folder = model._new_folder() if out is None else os.path.abspath(out)
+        model._run, model._seeds = None, random.Random(0)
         model._use(policy)
         if _core.holds_run(path):
             _core.copy_run(path, model._folder)
@@ -100,6 +104,7 @@ class TRPO:
         if callback is not None and not callable(callback):
             raise TypeError("callback must be a function of an iteration's metrics")
         run = self._run or self._resume(None)
+        run.reclaim_environments()
         start, total = run.steps()
         if total_timesteps is not None:
             total = start + int(total_timesteps)
@@ -143,7 +148,14 @@ class TRPO:
 
     def save(self, path: Path) -> None:
         """Writes the run folder, as the command line does. It replaces only an earlier state of this run."""
-        _core.copy_run(self._saved_folder(), path)
+        folder = self._saved_folder()
+        try:
+            _core.copy_run(folder, path)
+        except (ValueError, OSError) as error:
+            # The error may end the script, which must not take the only copy with it.
+            if self._removal:
+                self._removal.detach()
+            raise type(error)(f"{error}. This run is kept in {folder}") from None
 
     def export_onnx(self, path: Path) -> None:
         """Writes the policy as an ONNX model, from raw observations to the most likely actions."""
@@ -167,6 +179,9 @@ class TRPO:
         with open(os.path.join(self._require_run(), "config.toml"), "rb") as config:
             return {key: value for key, value in tomllib.load(config).items() if key != "format_version"}
 
+    def __reduce__(self) -> str:
+        raise TypeError("a model cannot be pickled or copied; use `save` and `TRPO.load`")
+
     def _use(self, policy: _core.Policy) -> None:
         self._policy = policy
         self._predictors: dict[bool, Predictor] = {}
@@ -188,7 +203,7 @@ class TRPO:
 
     def _new_folder(self) -> str:
         folder = tempfile.mkdtemp(prefix="trpo-")
-        weakref.finalize(self, _remove, folder, os.getpid())
+        self._removal = weakref.finalize(self, _remove, folder, os.getpid())
         return folder
 
     def _require_run(self) -> str:

@@ -125,9 +125,16 @@ def _name(env: Env | Vector) -> str:
     return (made.id if made else type(env.unwrapped).__name__) + OWN
 
 
+def _first_info(env: Env | Vector) -> dict[str, Any]:
+    result = env.reset()
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+        raise ValueError("`reset` must return (observation, info), where info is a dictionary")
+    return result[1]
+
+
 def _spec(env: Env) -> dict[str, Any]:
     spaces = {"observation": describe(env.observation_space), "action": describe(env.action_space)}
-    masked = mask_method(env) is not None or INFO_KEY in env.reset()[1]
+    masked = INFO_KEY in _first_info(env) or mask_method(env) is not None
     limit = env.spec and env.spec.max_episode_steps or DEFAULT_TIME_LIMIT
     return spaces | {"max_episode_steps": limit, "masked": masked}
 
@@ -137,5 +144,5 @@ def _vector_spec(envs: Vector, limit: int) -> dict[str, Any]:
         "observation": describe(envs.single_observation_space),
         "action": describe(envs.single_action_space),
     }
-    masked = INFO_KEY in envs.reset()[1] or has_mask_method(envs)
+    masked = INFO_KEY in _first_info(envs) or has_mask_method(envs)
     return spaces | {"max_episode_steps": limit, "masked": masked}

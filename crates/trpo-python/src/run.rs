@@ -8,7 +8,7 @@ use std::time::Instant;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde_json::json;
-use trpo_runner::settings::Sources;
+use trpo_runner::settings::{EnvSettings, Sources};
 use trpo_runner::{Error, Metrics, Observer, RunFolder, StoredRun, Trainer};
 
 use crate::environment::{Gymnasium, factory};
@@ -21,6 +21,7 @@ pub(crate) struct Run {
     #[pyo3(get)]
     is_exact: bool,
     parts: Mutex<(Trainer, RunFolder)>,
+    process: u32,
 }
 
 #[pymethods]
@@ -48,7 +49,7 @@ impl Run {
             let trainer =
                 Trainer::new(&given.map_or_else(|| settings.env.find(Some(&Gymnasium)), Ok)?, settings)?;
             let folder = RunFolder::create(folder, &trainer)?;
-            Ok(Self { is_exact: true, parts: Mutex::new((trainer, folder)) })
+            Ok(Self { is_exact: true, process: std::process::id(), parts: Mutex::new((trainer, folder)) })
         };
         py.detach(start).map_err(raise)
     }
@@ -65,11 +66,18 @@ impl Run {
             let stored = StoredRun::open(folder)?;
             let mut env = stored.settings.env.clone();
             if let Some(id) = id {
-                env.id = trpo_env::Task::find(&id).map_or(id, |task| task.id.to_owned());
+                let id = trpo_env::Task::find(&id).map_or(id, |task| task.id.to_owned());
+                if id != env.id {
+                    env = EnvSettings { id, max_episode_steps: None, arguments: Default::default() };
+                }
             }
             let environment = given.map_or_else(|| env.find(Some(&Gymnasium)), Ok)?;
             let is_exact = stored.is_exact() && !environment.is_local();
-            Ok(Self { is_exact, parts: Mutex::new(stored.resume(&environment)?) })
+            Ok(Self {
+                is_exact,
+                process: std::process::id(),
+                parts: Mutex::new(stored.resume(&environment)?),
+            })
         };
         py.detach(resume).map_err(raise)
     }
@@ -81,6 +89,13 @@ impl Run {
 
     fn set_total_steps(&self, py: Python, steps: u64) -> PyResult<()> {
         self.with(py, |trainer, _| trainer.set_total_steps(steps))
+    }
+
+    fn reclaim_environments(&self, py: Python) -> PyResult<()> {
+        self.with(py, |trainer, _| {
+            trainer.reclaim_environments();
+            Ok(())
+        })
     }
 
     /// Trains for at least one iteration and about this long. Returns the last one's metrics as JSON, or
@@ -110,6 +125,11 @@ impl Run {
         py: Python,
         work: impl FnOnce(&mut Trainer, &mut RunFolder) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
+        if self.process != std::process::id() {
+            return Err(PyRuntimeError::new_err(
+                "a run's threads do not survive a fork; make or load the model in this process",
+            ));
+        }
         py.detach(|| {
             // Waiting would never end if the caller is the run's own environment.
             let busy = |_| {

@@ -123,6 +123,9 @@ impl Encoding {
             }
         }
         let mut mask = &input[self.observation_size()..];
+        if let Some(flag) = mask.iter().find(|&&flag| flag != 0.0 && flag != 1.0) {
+            return Some(format!("the action mask holds {flag}, but must have 0 or 1 for each option"));
+        }
         let empty = self
             .mask
             .iter()

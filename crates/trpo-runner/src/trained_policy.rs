@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
-use trpo_env::{Factory, Spec};
+use trpo_env::{Factory, Space, Spec};
 
 use crate::encoding::Encoding;
 use crate::exploration::Exploration;
@@ -116,11 +116,19 @@ impl TrainedPolicy {
             format!("the policy acts in {:?}, but {name} takes {:?}", trained.action, given.action)
         } else if trained.masked != given.masked {
             format!("only one of the policy and {name} has an action mask")
-        } else if Encoding::of(trained) != Encoding::of(given) {
+        } else if Encoding::of(trained) != Encoding::of(given)
+            || arrangement(&trained.observation) != arrangement(&given.observation)
+        {
             format!("the policy sees {}, but {name} shows {}", trained.observation, given.observation)
         } else {
             return Ok(());
         };
         Err(Error::Usage(difference))
     }
+}
+
+/// Where each value of a space lies, and what it stands for. Bounds may differ without changing that.
+fn arrangement(space: &Space) -> Vec<(String, &[usize], &[i64])> {
+    let starts = |space| if let &Space::MultiDiscrete { ref starts, .. } = space { &starts[..] } else { &[] };
+    space.leaves().into_iter().map(|leaf| (leaf.path, leaf.space.shape(), starts(leaf.space))).collect()
 }

@@ -100,6 +100,10 @@ impl Rollout {
             Some(episodes) => self.take_episodes(actor, episodes, recording)?,
             None => self.take_steps(actor, settings.rollout.steps, recording)?,
         };
+        if collected.steps() == 0 {
+            // Every step only started an episode.
+            return self.collect(actor, settings);
+        }
         if vine {
             let states = std::mem::take(&mut collected.states);
             collected.experience.branches = Some(self.branch(actor, &states, &settings.vine)?);

@@ -30,13 +30,19 @@ impl RunFolder {
         fs::create_dir_all(to).map_err(Error::in_file(to))?;
         let _lock = Lock::take(to)?;
         check()?;
-        for entry in from.read_dir().map_err(Error::in_file(from))?.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name != CHECKPOINT && (FILES.contains(&name.as_str()) || name.starts_with(PREFIX)) {
-                whole_file::write(&to.join(&name), &read(&name)?)?;
-            }
-        }
-        whole_file::write(&to.join(CHECKPOINT), &checkpoint)
+        let entries = from.read_dir().map_err(Error::in_file(from))?.flatten();
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names = Vec::from_iter(names.filter(|name| {
+            name != CHECKPOINT && (FILES.contains(&name.as_str()) || name.starts_with(PREFIX))
+        }));
+        let written = names.iter().try_for_each(|name| whole_file::write(&to.join(name), &read(name)?));
+        written.and_then(|()| whole_file::write(&to.join(CHECKPOINT), &checkpoint)).inspect_err(|_| {
+            // Half a run would be in the way of the next try.
+            names
+                .iter()
+                .filter(|_| !Self::holds_run(to))
+                .for_each(|name| drop(fs::remove_file(to.join(name))));
+        })
     }
 }
 

@@ -27,9 +27,10 @@ impl Lock {
             .open(&path)
             .map_err(Error::in_file(&path))?;
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                Err(Error::Usage(format!("{}: another process is training in this folder", folder.display())))
-            }
+            Err(TryLockError::WouldBlock) => Err(Error::Usage(format!(
+                "{}: another process is training in this folder, or a run still has it open",
+                folder.display()
+            ))),
             // Some cluster file systems have no locks, which is no reason not to train on them.
             Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
                 Err(Error::in_file(&path)(error))

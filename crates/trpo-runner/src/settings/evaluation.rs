@@ -10,7 +10,8 @@ use crate::evaluate::MAX_EPISODES;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EvalSettings {
     /// Steps between evaluations, or 0 for none. If unset: 20 × `eval.episodes` × the time limit,
-    /// so that they add at most a twentieth to the steps; with a target, at most 10,000.
+    /// so that they add at most a twentieth to the steps; with a target, at most 10,000. For Python's environments
+    /// with no target, 0.
     pub every: Option<u64>,
     /// Episodes in an evaluation.
     pub episodes: usize,

@@ -139,7 +139,8 @@ impl Settings {
     pub(crate) fn fill_in(&mut self, environment: &Factory) {
         self.env.id = environment.name().to_owned();
         let time_limit = *self.env.max_episode_steps.get_or_insert(environment.spec().max_episode_steps);
-        if environment.fixed_copies().is_some() {
+        // Such environments can be slow to make and to step, and need not ever end an episode.
+        if environment.is_local() && self.eval.target_return.is_none() {
             self.eval.every.get_or_insert(0);
         }
         self.eval.fill_in(time_limit);

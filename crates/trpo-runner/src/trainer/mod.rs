@@ -68,7 +68,7 @@ impl Trainer {
         let mut work = || {
             while self.finished().is_none() {
                 (self.torn, self.closing_best) = (true, None);
-                let metrics =
+                let (metrics, evaluated) =
                     self.iterate(|| seconds_before + start.elapsed().as_secs_f64()).inspect_err(|error| {
                         self.torn = !(matches!(error, Error::Environment { .. })
                             && self.rollout.abandon(self.summary.steps));
@@ -76,6 +76,7 @@ impl Trainer {
                 self.summary.record(&metrics);
                 self.torn = false;
                 let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
+                evaluated?;
                 if replies.into_iter().collect::<Result<Vec<_>, _>>()?.iter().any(ControlFlow::is_break) {
                     return Ok(());
                 }
@@ -92,6 +93,14 @@ impl Trainer {
     /// Plans to go on until the run has taken this many steps in all.
     pub fn set_total_steps(&mut self, steps: u64) -> Result<(), Error> {
         Settings { steps, ..self.settings.clone() }.validate().map(|()| self.settings.steps = steps)
+    }
+
+    /// Starts new episodes at the next iteration if the environments are [the caller's own](Factory::with_fixed_copies),
+    /// since they may have been used in the meantime.
+    pub fn reclaim_environments(&mut self) {
+        if self.environment.fixed_copies().is_some() {
+            self.rollout.abandon(self.summary.steps);
+        }
     }
 
     /// Why there is nothing left to do, if so.
@@ -144,7 +153,8 @@ impl Trainer {
         self.pool.install(work)
     }
 
-    fn iterate(&mut self, clock: impl Fn() -> f64) -> Result<Metrics, Error> {
+    /// An iteration is whole even if the evaluation after it fails.
+    fn iterate(&mut self, clock: impl Fn() -> f64) -> Result<(Metrics, Result<(), Error>), Error> {
         if self.summary.iterations == 0 && self.settings.policy.from.is_some() && self.settings.eval.is_on() {
             self.evaluate()?;
         }
@@ -166,14 +176,14 @@ impl Trainer {
         self.actor.follow(&self.agent)?;
         let updated = clock();
         let due = self.settings.eval.is_due(self.summary.steps, steps);
-        let eval_return = due.then(|| self.evaluate()).transpose()?;
+        let evaluated = due.then(|| self.evaluate()).transpose();
         let seconds = if due { clock() } else { updated };
-        Ok(Metrics {
+        let metrics = Metrics {
             iteration: self.summary.iterations + 1,
             steps,
             seconds,
             mean_return: (!episodes.is_empty()).then(|| total_return(&episodes) / episodes.len() as f64),
-            eval_return,
+            eval_return: evaluated.as_ref().ok().copied().flatten(),
             episodes,
             accepted: report.step.accepted(),
             std: self.agent.policy.family().std_at_entropy(report.step.entropy),
@@ -185,7 +195,8 @@ impl Trainer {
             rollout_seconds: collected - started,
             update_seconds: updated - collected,
             eval_seconds: seconds - updated,
-        })
+        };
+        Ok((metrics, evaluated.map(drop)))
     }
 
     /// Takes in the last rollout's observations, and returns the KL by which that moves the policy.

@@ -1,6 +1,7 @@
 //! A new run's networks: those that the caller gives, and built-in ones for the rest.
 
 use burn::tensor::Device;
+use rayon::ThreadPool;
 use trpo::{
     Activation, Critic, Family, Method, MlpConfig, Policy, RecurrentCritic, RecurrentPolicy, Senses,
     TracedModule, trace_critic, trace_policy, trace_recurrent_critic, trace_recurrent_policy,
@@ -101,6 +102,7 @@ impl<'a> Modules<'a> {
         spec: &Spec,
         settings: &Settings,
         rng: &mut Stream,
+        pool: &ThreadPool,
     ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
         let (encoding, config) = (Encoding::of(spec), &settings.policy);
         let features = encoding.feature_size();
@@ -114,11 +116,14 @@ impl<'a> Modules<'a> {
                     .network
                     .init_policy(senses, &family, rng, &Device::flex())
                     .with_std(config.initial_std);
-                if settings.memory.size > 0 {
-                    trace_recurrent_policy(&module, features)
-                } else {
-                    trace_policy(&module, features)
-                }?
+                // Checking a trace computes, and rayon's global pool would not survive a fork.
+                pool.install(move || {
+                    if settings.memory.size > 0 {
+                        trace_recurrent_policy(&module, features)
+                    } else {
+                        trace_policy(&module, features)
+                    }
+                })?
             }
         };
         check_serves(&family, &spec.action)?;
@@ -133,6 +138,7 @@ impl<'a> Modules<'a> {
         settings: &Settings,
         noise: usize,
         rng: &mut Stream,
+        pool: &ThreadPool,
     ) -> Result<Option<(TracedModule, Vec<f32>)>, Error> {
         let (encoding, config) = (Encoding::of(spec), &settings.critic);
         let (module, theta) = match &self.critic {
@@ -143,11 +149,13 @@ impl<'a> Modules<'a> {
                 let features = encoding.feature_size() + noise;
                 let senses = senses(&encoding, features, config.network.activation, settings, rng)?;
                 let module = config.network.init_critic(senses, rng, &Device::flex());
-                if settings.memory.size > 0 {
-                    trace_recurrent_critic(&module, features)
-                } else {
-                    trace_critic(&module, features)
-                }?
+                pool.install(move || {
+                    if settings.memory.size > 0 {
+                        trace_recurrent_critic(&module, features)
+                    } else {
+                        trace_critic(&module, features)
+                    }
+                })?
             }
         };
         Ok(Some((encoding.critic(&module)?, theta)))

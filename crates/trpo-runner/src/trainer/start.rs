@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::{Rng, SeedableRng};
-use rayon::ThreadPoolBuilder;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use trpo::{Agent, CompiledCritic, Engine, Method, TracedModule};
 use trpo_env::{Factory, Spec, Stream};
 
@@ -11,6 +11,11 @@ use super::{Modules, Statistics, Trainer};
 use crate::error::usage;
 use crate::rollout::{Rollout, group_size};
 use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memory};
+
+pub(super) struct Computer {
+    engine: Engine,
+    pool: ThreadPool,
+}
 
 /// What learns in a run.
 pub(super) struct Learners {
@@ -32,7 +37,7 @@ impl Trainer {
         mut modules: Modules,
     ) -> Result<Self, Error> {
         modules.describe(&mut settings);
-        let (spec, engine) = prepare(environment, &mut settings)?;
+        let (spec, computer) = prepare(environment, &mut settings)?;
         let method = settings.update.method.method(modules.method.take())?;
         let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
         if let Some(saved) = &saved {
@@ -46,7 +51,7 @@ impl Trainer {
             Some(saved) if modules.policy.is_none() => {
                 (saved.network.clone(), saved.family.clone(), Vec::new())
             }
-            _ => modules.trace_policy(&spec, &settings, &mut policy_rng)?,
+            _ => modules.trace_policy(&spec, &settings, &mut policy_rng, &computer.pool)?,
         };
         let (theta, normalizer) = match saved {
             Some(saved) if saved.network == network => (saved.theta, saved.normalizer),
@@ -61,16 +66,16 @@ impl Trainer {
         } else {
             0
         };
-        let critic = modules.trace_critic(&policy.spec, &settings, noise, &mut critic_rng)?;
+        let critic = modules.trace_critic(&policy.spec, &settings, noise, &mut critic_rng, &computer.pool)?;
         let learners = Learners { policy, critic, method };
-        Self::assemble(environment, settings, &engine, learners, seeds.next_u64(), &mut rollout_rng)
+        Self::assemble(environment, settings, computer, learners, seeds.next_u64(), &mut rollout_rng)
     }
 
     /// A run at its first step.
     pub(super) fn assemble(
         environment: &Factory,
         settings: Settings,
-        engine: &Engine,
+        Computer { engine, pool }: Computer,
         Learners { policy, critic, method }: Learners,
         agent_seed: u64,
         rollout_rng: &mut Stream,
@@ -80,21 +85,21 @@ impl Trainer {
         let mut actor = Actor::new(&policy, Choice::Sample, rows, critic.as_ref())?;
         let compile = |(network, theta)| {
             Ok::<_, Error>(CompiledCritic::from_traced(
-                engine,
+                &engine,
                 actor.layout.critic(network, settings.memory.steps)?,
                 theta,
             )?)
         };
         let compiled_critic = critic.as_ref().zip(critic_theta).map(compile).transpose()?;
         let mut agent = Agent::new(
-            policy.compile(engine, actor.layout, settings.memory.steps)?,
+            policy.compile(&engine, actor.layout, settings.memory.steps)?,
             compiled_critic,
             agent_seed,
         );
         agent.method = method;
         actor.follow(&agent)?;
         Ok(Self {
-            pool: Arc::new(ThreadPoolBuilder::new().num_threads(settings.threads).build()?),
+            pool: Arc::new(pool),
             rollout: Rollout::new(environment, &policy.spec, &actor, &settings.rollout, rollout_rng)?,
             statistics: settings
                 .rollout
@@ -115,8 +120,8 @@ impl Trainer {
     }
 }
 
-/// Checks the settings and fills in those left unset. Returns the run's spec and its engine.
-pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<(Spec, Engine), Error> {
+/// Checks the settings and fills in those left unset. Returns the run's spec and what computes it.
+pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<(Spec, Computer), Error> {
     settings.validate()?;
     settings.refuse_unused()?;
     settings.fill_in(environment);
@@ -124,7 +129,8 @@ pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<
     let mut spec = environment.spec().clone();
     spec.max_episode_steps = settings.env.max_episode_steps.unwrap_or(spec.max_episode_steps);
     memory::runs_that_fit(settings, environment)?;
-    Ok((spec, settings.device.unwrap_or(Device::Cpu).engine()?))
+    let engine = settings.device.unwrap_or(Device::Cpu).engine()?;
+    Ok((spec, Computer { engine, pool: ThreadPoolBuilder::new().num_threads(settings.threads).build()? }))
 }
 
 /// Refuses settings that misdescribe a saved policy, or that would change how it acts.

@@ -85,7 +85,7 @@ impl Trainer {
             return Err(Error::Usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (_, engine) = prepare(environment, &mut settings)?;
+        let (_, computer) = prepare(environment, &mut settings)?;
 
         let critic =
             critic.map(|(graph, constants)| TracedModule::from_parts(graph, constants)).transpose()?;
@@ -93,7 +93,7 @@ impl Trainer {
         let learners = Learners { policy, critic, method: settings.update.method.method(own_method)? };
         // Saved environments replace the streams that this seeds.
         let rng = &mut Stream::seed_from_u64(settings.seed.rotate_left(32) ^ summary.steps);
-        let mut trainer = Self::assemble(environment, settings, &engine, learners, 0, rng)?;
+        let mut trainer = Self::assemble(environment, settings, computer, learners, 0, rng)?;
         trainer.agent.restore(agent)?;
         trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
