@@ -72,11 +72,12 @@ parser.add_argument("--seconds", type=float, default=2.5, help="of each timing, 
 given = parser.parse_args()
 
 env = environment_costing(1e-6 * given.step_microseconds)
-model = trpo.TRPO(env)
+# The first iteration also takes the 512 steps that start the normaliser, once in a run.
+model = trpo.TRPO(env).learn(1, progress_bar=False)
 rollout = model.settings["rollout"]
 batch = rollout["envs"] * rollout["steps"]
 steps = batch * max(1, round(1e6 * given.seconds / given.step_microseconds / batch))
 start = time.perf_counter()
 model.learn(steps, progress_bar=False)
-ours = (time.perf_counter() - start) / model.num_timesteps
+ours = (time.perf_counter() - start) / steps
 print(json.dumps({"ours_us": 1e6 * ours, "bare_us": 1e6 * bare_seconds(env, steps) / steps}))

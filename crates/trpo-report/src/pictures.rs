@@ -45,22 +45,24 @@ fn draw(figure: &Figure, marks: &[Mark], groups: &[Group]) -> Markup {
             stroke: Stroke::Solid,
             label: label(group, section.len() == 1),
         });
+        let band =
+            section.iter().any(|group| group.runs.len() > 1).then_some("Of seeds: median and middle half.");
         let shown = marks.iter().filter(|(_, has)| section.iter().flat_map(|group| &group.runs).any(has));
         Panel {
             title: format!("{} on {}", figure.title, section[0].env()),
             chart: figure.chart(section),
             legend: legend.collect(),
-            key: Some(shown.map(|mark| mark.0).collect::<Vec<_>>().join(" ")),
+            key: Some(shown.map(|mark| mark.0).chain(band).collect::<Vec<_>>().join(" ")),
         }
     });
     poster::draw(&format!("{} against environment steps", figure.title), panels)
 }
 
 fn label(group: &Group, alone: bool) -> String {
-    let summary = format!("median and middle half of {}", text::count(group.runs.len(), "seed"));
+    let seeds = text::count(group.runs.len(), "seed");
     match (group.runs.len(), alone) {
         (1, _) => group.label.clone(),
-        (_, true) => summary,
-        (_, false) => format!("{}: {summary}", group.label),
+        (_, true) => seeds,
+        (_, false) => format!("{} ({seeds})", group.label),
     }
 }

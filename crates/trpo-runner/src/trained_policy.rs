@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
-use trpo_env::{Factory, Space, Spec};
+use trpo_env::{Factory, Leaf, Space, Spec};
 
 use crate::encoding::Encoding;
 use crate::exploration::Exploration;
@@ -129,6 +129,9 @@ impl TrainedPolicy {
 
 /// Where each value of a space lies, and what it stands for. Bounds may differ without changing that.
 fn arrangement(space: &Space) -> Vec<(String, &[usize], &[i64])> {
-    let starts = |space| if let &Space::MultiDiscrete { ref starts, .. } = space { &starts[..] } else { &[] };
-    space.leaves().into_iter().map(|leaf| (leaf.path, leaf.space.shape(), starts(leaf.space))).collect()
+    let place = |Leaf { path, space, .. }| match space {
+        Space::MultiDiscrete { starts, shape, .. } => (path, &shape[..], &starts[..]),
+        _ => (path, space.shape(), &[][..]),
+    };
+    space.leaves().into_iter().map(place).collect()
 }

@@ -61,7 +61,7 @@ pub fn measure(ours: &Ours, peers: &Peers, workloads: &Workloads, rounds: usize)
         referee.time_predictions()?;
         referee.time_imports()?;
     }
-    let method = "Making a model is not timed. The bare loop steps and resets, with its actions ready.";
+    let method = "Making a model is not timed, nor on the slow steps its first iteration.\nThe bare loop steps and resets, with its actions ready.";
     Ok(Report {
         contests: referee.contests,
         notes: [vec![method.to_owned()], peers.notes(&[Peer::Sb3])].concat(),

@@ -20,7 +20,10 @@ struct Order(Sender<Vec<usize>>);
 impl Method for Order {
     fn step(&mut self, Update { surrogate, settings, rng, .. }: Update) -> Result<Step, Error> {
         let whole = StepSettings { batch: surrogate.rows(), ..settings.clone() };
-        surrogate.for_each_minibatch(&whole, rng, |rows| Ok(self.0.send(rows.to_vec()).unwrap_or(())))?;
+        surrogate.for_each_minibatch(&whole, rng, |rows| {
+            self.0.send(rows.to_vec()).unwrap();
+            Ok(())
+        })?;
         Step::by(surrogate, 0.0, surrogate.gradient())
     }
 }
