@@ -21,22 +21,29 @@ pub struct Column {
     pub(crate) source: Option<Source>,
 }
 
+/// The rows in each tile of a batch of this many. Most of a full tile would be padding for a few rows, such as
+/// a recurrent network's minibatch of sequences.
+pub(crate) fn tile_for(rows: usize) -> usize {
+    if rows <= LINE { LINE } else { TILE }
+}
+
 impl Column {
     /// The column of `rows` rows of `width` values, where `row(i)` gives each.
     pub fn from_rows<'a>(rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32] + Sync) -> Self {
         /// Below this many tiles, handing work to another thread takes longer than doing it.
         const TILES_PER_TASK: usize = 64;
 
+        let lanes = tile_for(rows);
         let mut column = Self {
-            tiles: Buffer::zeros(rows.next_multiple_of(TILE) * width),
+            tiles: Buffer::zeros(rows.next_multiple_of(lanes) * width),
             rows,
             width,
             lender: None,
             source: None,
         };
-        let tiles = column.tiles.par_chunks_mut(width * TILE).with_min_len(TILES_PER_TASK);
+        let tiles = column.tiles.par_chunks_mut(width * lanes).with_min_len(TILES_PER_TASK);
         tiles.enumerate().for_each(|(index, tile)| {
-            fill_tile(tile, TILE, (index * TILE..rows.min((index + 1) * TILE)).map(&row));
+            fill_tile(tile, lanes, (index * lanes..rows.min((index + 1) * lanes)).map(&row));
         });
         column
     }
@@ -53,12 +60,12 @@ impl Column {
 
     /// The values in row-major order.
     pub fn to_rows(&self) -> Vec<f32> {
-        let mut values = vec![0.0; self.rows * self.width];
+        let (mut values, lanes) = (vec![0.0; self.rows * self.width], tile_for(self.rows));
         if let Some(source) = &self.source {
             values.chunks_mut(self.width).enumerate().for_each(|(row, values)| source(row, 0, values));
         }
-        for (tile, rows) in self.tiles.chunks(self.width * TILE).zip(values.chunks_mut(self.width * TILE)) {
-            read_tile(tile, TILE, rows.chunks_mut(self.width));
+        for (tile, rows) in self.tiles.chunks(self.width * lanes).zip(values.chunks_mut(self.width * lanes)) {
+            read_tile(tile, lanes, rows.chunks_mut(self.width));
         }
         values
     }
@@ -66,7 +73,7 @@ impl Column {
     /// A column that is yet to be filled, in memory from `spares`.
     pub(crate) fn borrowed(spares: &Arc<Spares>, rows: usize, width: usize) -> Self {
         Self {
-            tiles: spares.take(rows.next_multiple_of(TILE) * width),
+            tiles: spares.take(rows.next_multiple_of(tile_for(rows)) * width),
             rows,
             width,
             lender: Some(spares.clone()),

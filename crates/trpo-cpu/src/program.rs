@@ -2,19 +2,28 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use trpo_graph::{Error, Graph};
 
 use crate::buffer::{Buffer, Spares};
-use crate::column::fetch_tile;
+use crate::column::{fetch_tile, tile_for};
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
 use crate::{Column, InstructionSet, LINE, Source, TILE, WIDE};
 
 /// A graph compiled for batches of any number of rows.
 pub struct Program {
+    graph: Graph,
+    full: Tiled,
+    /// For batches that fill only a short tile. It is compiled when one comes.
+    short: OnceLock<Tiled>,
+}
+
+/// The same, for tiles of one size.
+struct Tiled {
     code: Code,
+    tile: usize,
     set: InstructionSet,
     /// The wide per-row inputs, each with the length of its tiles.
     streamed: Vec<(Bank, usize)>,
@@ -37,22 +46,7 @@ pub struct Outputs {
 impl Program {
     /// Compiles a graph for these instructions.
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
-        let code = compile(graph, TILE)?;
-        let spare_outputs = code.outputs.iter().map(|_| Arc::default()).collect();
-        let wide = code
-            .inputs
-            .iter()
-            .enumerate()
-            .filter(|(_, port)| port.per_row && (LINE..WIDE).contains(&port.width));
-        let streamed = wide.map(|(index, port)| (Bank::Port(index), TILE * port.width)).collect();
-        Ok(Self {
-            code,
-            set,
-            streamed,
-            spare_totals: Spares::default(),
-            spare_shared: Spares::default(),
-            spare_outputs,
-        })
+        Ok(Self { graph: graph.clone(), full: Tiled::compile(graph, TILE, set)?, short: OnceLock::new() })
     }
 
     /// Runs the graph on its inputs without rows and those with rows, each kind in the graph's order.
@@ -61,6 +55,38 @@ impl Program {
     ///
     /// If the inputs do not have the graph's sizes, or the columns differ in length.
     pub fn run(&self, shared: &[&[f32]], columns: &[&Column]) -> Outputs {
+        let short = |tile| {
+            Tiled::compile(&self.graph, tile, self.full.set).expect("a graph that has compiled before")
+        };
+        match columns.first().map_or(TILE, |column| tile_for(column.rows)) {
+            TILE => self.full.run(shared, columns),
+            tile => self.short.get_or_init(|| short(tile)).run(shared, columns),
+        }
+    }
+}
+
+impl Tiled {
+    fn compile(graph: &Graph, tile: usize, set: InstructionSet) -> Result<Self, Error> {
+        let code = compile(graph, tile)?;
+        let spare_outputs = code.outputs.iter().map(|_| Arc::default()).collect();
+        let wide = code
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, port)| port.per_row && (LINE..WIDE).contains(&port.width));
+        let streamed = wide.map(|(index, port)| (Bank::Port(index), tile * port.width)).collect();
+        Ok(Self {
+            code,
+            tile,
+            set,
+            streamed,
+            spare_totals: Spares::default(),
+            spare_shared: Spares::default(),
+            spare_outputs,
+        })
+    }
+
+    fn run(&self, shared: &[&[f32]], columns: &[&Column]) -> Outputs {
         let code = &self.code;
         let rows = columns.first().map_or(0, |column| column.rows);
         let mut memory = Memory::new(code.inputs.len() + code.outputs.len());
@@ -98,7 +124,7 @@ impl Program {
 
         // SAFETY: this phase uses ports, constants and shared values, all bound above at full size.
         unsafe { memory.run(&code.phases[0], 0, &[], self.set) };
-        let totals = self.sum_tiles(&memory, &sources, 0..rows.div_ceil(TILE), rows);
+        let totals = self.sum_tiles(&memory, &sources, 0..rows.div_ceil(self.tile), rows);
         memory.bind(Bank::Totals, &totals);
         // SAFETY: as above, and it also reads the totals.
         unsafe { memory.run(&code.phases[2], 0, &[], self.set) };
@@ -111,7 +137,8 @@ impl Program {
     /// alone. So the thread count never changes a bit, and rounding errors grow only with log rows.
     fn sum_tiles(&self, memory: &Memory, sources: &Sources, tiles: Range<usize>, rows: usize) -> Buffer {
         // Enough leaves to keep many threads busy; long enough that adding them up costs little.
-        let leaf = (rows / TILE / 32).clamp(if self.code.scratch_length < TILE * WIDE { 2 } else { 1 }, 16);
+        let leaf = (rows / self.tile / 32)
+            .clamp(if self.code.scratch_length < self.tile * WIDE { 2 } else { 1 }, 16);
         if tiles.len() <= leaf {
             return self.run_tiles(memory.clone(), sources, tiles, rows);
         }
@@ -145,11 +172,11 @@ impl Program {
         let skip = |memory: &mut Memory, tiles: usize| {
             let ports = code.inputs.iter().chain(&code.outputs).enumerate();
             for (index, port) in ports.filter(|(_, port)| port.per_row) {
-                memory.advance(Bank::Port(index), tiles * TILE * port.width);
+                memory.advance(Bank::Port(index), tiles * self.tile * port.width);
             }
         };
         SCRATCH.with_borrow_mut(|scratch| {
-            let tile_length = |input: usize| TILE * code.inputs[input].width;
+            let tile_length = |input: usize| self.tile * code.inputs[input].width;
             let length =
                 code.scratch_length + sources.iter().map(|&(input, _)| tile_length(input)).sum::<usize>();
             if scratch.len() < length {
@@ -162,13 +189,24 @@ impl Program {
                 let mut rest = &mut *fetched;
                 for &(input, source) in sources {
                     let place = rest.split_off_mut(..tile_length(input)).unwrap_or_default();
-                    fetch_tile(place, TILE, tile * TILE..rows.min((tile + 1) * TILE), &**source, self.set);
+                    fetch_tile(
+                        place,
+                        self.tile,
+                        tile * self.tile..rows.min((tile + 1) * self.tile),
+                        &**source,
+                        self.set,
+                    );
                     memory.bind(Bank::Port(input), place);
                 }
                 // SAFETY: a tile writes this thread's scratch, this leaf's totals, and its own part
                 // of the output columns, which are padded to whole tiles as the inputs are.
                 unsafe {
-                    memory.run(&code.phases[1], TILE.min(rows - tile * TILE), &self.streamed, self.set)
+                    memory.run(
+                        &code.phases[1],
+                        self.tile.min(rows - tile * self.tile),
+                        &self.streamed,
+                        self.set,
+                    )
                 };
                 skip(&mut memory, 1);
             }

@@ -18,6 +18,7 @@ pub struct Spec {
     pub max_episode_steps: usize,
     /// Whether each observation is followed by an action mask: for each option of each of the action's
     /// choices, 1 if it is allowed and 0 if not. A bit of a `MultiBinary` has two options.
+    #[serde(default)]
     pub masked: bool,
 }
 

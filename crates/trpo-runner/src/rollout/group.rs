@@ -76,7 +76,6 @@ impl Group {
             streams,
             time_limit: spec.max_episode_steps,
             steps_taken: 0,
-
             observations: vec![0.0; copies * spec.input_size()],
             memories: vec![0.0; copies * actor.layout.memory_size()],
             outcomes: vec![Outcome::default(); copies],

@@ -17,7 +17,6 @@ use trpo_env::{Factory, Spec};
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
 use crate::row_layout::RowLayout;
-
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 pub use modules::Modules;
 pub(crate) use state::TrainerState;
@@ -187,7 +186,6 @@ impl Trainer {
             episodes,
             accepted: report.step.accepted(),
             std: self.agent.policy.family().std_at_entropy(report.step.entropy),
-
             step: report.step,
             explained_variance: report.explained_variance,
             critic_steps: report.critic_steps,

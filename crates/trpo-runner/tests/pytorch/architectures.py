@@ -13,7 +13,7 @@ ROWS = 203
 IMAGES = 70
 SEQUENCES = 67
 
-# Planes, height and width. Downsampling and both strides leave something over.
+# Planes, height and width. Downsampling and the second stride need zeros after the last pixels.
 PICTURE = (2, 25, 21)
 BESIDE_PICTURE = 3
 GRID = (2, 7, 9)
@@ -91,9 +91,10 @@ def vectors_with_masks() -> Tensor:
 
 
 def cnn_policy(theta: Theta, x: Tensor) -> Distribution:
-    image = functional.avg_pool2d(x[:, BESIDE_PICTURE:].unflatten(1, PICTURE) / 255, 2)
-    for index in range(2):
-        image = convolve(theta, f"senses.images.0.layers.{index}", image, (2, 2)).relu()
+    image = x[:, BESIDE_PICTURE:].unflatten(1, PICTURE) / 255
+    image = functional.avg_pool2d(image, 2, ceil_mode=True, divisor_override=4)
+    image = convolve(theta, "senses.images.0.layers.0", image, (2, 2)).relu()
+    image = convolve(theta, "senses.images.0.layers.1", functional.pad(image, (0, 1)), (2, 2)).relu()
     features = torch.cat([x[:, :BESIDE_PICTURE], image.permute(0, 2, 3, 1).flatten(1)], 1)
     return choices(mlp(theta, features), 1)
 
@@ -101,7 +102,7 @@ def cnn_policy(theta: Theta, x: Tensor) -> Distribution:
 def cnn_theta() -> Theta:
     first = filters("senses.images.0.layers.0", 6, 2, 3, 3)
     second = filters("senses.images.0.layers.1", 8, 6, 2, 2)
-    return first | second | perceptron(4, BESIDE_PICTURE + 8 * 2 * 2)
+    return first | second | perceptron(4, BESIDE_PICTURE + 8 * 3 * 3)
 
 
 def vectors_with_pictures() -> Tensor:

@@ -72,7 +72,10 @@ fn catch() -> Factory {
 
 #[test]
 fn a_paddle_learns_from_pixels_to_catch_balls() {
-    let caught = score(&catch(), settings(400_000), 1000);
+    // As for Pong. With the defaults, the paddle gives up on the rare balls that are farthest away.
+    let mut settings = settings(150_000);
+    (settings.update.step.damping, settings.update.step.entropy_bonus) = (0.001, 0.02);
+    let caught = score(&catch(), settings, 1000);
     println!("caught {caught}");
     assert!(caught >= 0.95);
 }
