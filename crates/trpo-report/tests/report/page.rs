@@ -158,7 +158,8 @@ fn the_svg_of_five_seeds_explains_itself() {
         scratch.run(&seed.to_string(), &format!("seed = {seed}\nenv.id = 'Hopper-v5'"), &rows);
     }
     let svg = scratch.report().return_svg();
-    for part in ["Return on Hopper-v5", ">5 seeds<", "Dots: evaluations. Of seeds: median and middle half.<"] {
+    for part in ["Return on Hopper-v5", ">5 seeds<", "Dots: evaluations. Of seeds: median and middle half.<"]
+    {
         assert!(svg.contains(part), "{part}");
     }
 }
