@@ -17,7 +17,7 @@ pub struct Program {
     graph: Graph,
     full: Tiled,
     /// For batches that fill only a short tile. It is compiled when one comes.
-    short: OnceLock<Tiled>,
+    short: OnceLock<Box<Tiled>>,
 }
 
 /// The same, for tiles of one size.
@@ -60,7 +60,7 @@ impl Program {
         };
         match columns.first().map_or(TILE, |column| tile_for(column.rows)) {
             TILE => self.full.run(shared, columns),
-            tile => self.short.get_or_init(|| short(tile)).run(shared, columns),
+            tile => self.short.get_or_init(|| Box::new(short(tile))).run(shared, columns),
         }
     }
 }
