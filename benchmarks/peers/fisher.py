@@ -18,12 +18,13 @@ import numpy as np
 import categorical_policy
 import gaussian_policy
 import operations
+import perceptron
 import stopwatch
 from operations import Array, Policy
 
 parser = argparse.ArgumentParser()
 kind = parser.add_mutually_exclusive_group(required=True)
-kind.add_argument("--layers", type=lambda text: [int(size) for size in text.split(",")])
+kind.add_argument("--layers", type=perceptron.parse_sizes)
 kind.add_argument("--network", choices=categorical_policy.NETWORKS)
 parser.add_argument("--rows", type=int)
 parser.add_argument("--module", choices=gaussian_policy.MODULES, default="mlp")

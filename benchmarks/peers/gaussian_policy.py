@@ -1,4 +1,4 @@
-"""The Gaussian policies whose Fisher products are timed. Each head is the means, and log σ."""
+"""The Gaussian policies that are timed. Each head is the means, and log σ."""
 
 from collections.abc import Sequence
 
@@ -41,3 +41,8 @@ MODULES = {"mlp": mlp, "residual": residual}
 def mean_kl(ops: Operations, old: Head, new: Head) -> Array:
     spread = ops.exp(2 * old[1]) + (old[0] - new[0]) ** 2
     return (new[1] - old[1] + 0.5 * spread * ops.exp(-2 * new[1]) - 0.5).sum(1).mean()
+
+
+def log_prob(ops: Operations, head: Head, actions: Array) -> Array:
+    """Up to a constant."""
+    return (-0.5 * ((actions - head[0]) * ops.exp(-head[1])) ** 2 - head[1]).sum(1)

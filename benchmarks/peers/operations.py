@@ -62,7 +62,7 @@ def of_torch() -> Operations:
     def gru(x: Array, state: Array, weights: Sequence[Array], whole: bool) -> Array:
         """In one piece it is the operator behind `nn.GRU`."""
         if whole:
-            return torch.gru(x, state[None], weights, True, 1, 0.0, False, False, False)[0]
+            return torch.gru(x, state[None], list(weights), True, 1, 0.0, False, False, False)[0]
         states = []
         for given in functional.linear(x, *weights[::2]).unbind():
             own = functional.linear(state, *weights[1::2])

@@ -24,7 +24,7 @@ if given.side == "trpo":
     import trpo
 
     # After an iteration it has statistics to normalise by, as any trained policy has.
-    model = trpo.TRPO(env).learn(1, progress_bar=False)
+    model = trpo.TRPO(env, settings={"device": "cpu"}).learn(1, progress_bar=False)
 else:
     import sb3_contrib
 

@@ -73,7 +73,7 @@ given = parser.parse_args()
 
 env = environment_costing(1e-6 * given.step_microseconds)
 # The first iteration also takes the 512 steps that start the normaliser, once in a run.
-model = trpo.TRPO(env).learn(1, progress_bar=False)
+model = trpo.TRPO(env, settings={"device": "cpu"}).learn(1, progress_bar=False)
 rollout = model.settings["rollout"]
 batch = rollout["envs"] * rollout["steps"]
 steps = batch * max(1, round(1e6 * given.seconds / given.step_microseconds / batch))

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 
-def seconds(work: Callable[[], object]) -> list[float]:
-    """At least seven times and one second in all. The first call compiles, so it is left out."""
+def seconds(work: Callable[[], object], least_runs: int = 7) -> list[float]:
+    """At least this many times, and one second in all. The first call compiles, so it is left out."""
     work()
     times: list[float] = []
     total = 0.0
-    while len(times) < 7 or total < 1:
+    while len(times) < least_runs or total < 1:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
