@@ -9,8 +9,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use trpo::{Family, MlpConfig, Policy};
 use trpo_runner::{Error, TrainedPolicy, Trainer};
 
+use crate::Figures;
+use crate::stopwatch::median_seconds;
 use crate::storage::cartpole;
-use crate::{Figures, median_seconds};
 
 /// Actions in one timing, so that reading the clock does not count.
 const CALLS: usize = 1000;

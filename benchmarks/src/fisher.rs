@@ -7,8 +7,9 @@ use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use trpo::{CompiledPolicy, Engine, Family, Fisher, InstructionSet, MlpConfig, Observations, Vector};
 
+use crate::Figures;
 use crate::residual::Residual;
-use crate::{Figures, median_seconds};
+use crate::stopwatch::median_seconds;
 
 #[derive(Args)]
 pub struct Options {
@@ -36,7 +37,8 @@ pub fn measure(Options { rows, layers, module, instructions }: Options) -> Figur
         .into_iter()
         .find(wanted)
         .ok_or("this processor lacks those instructions")?;
-    let (engine, device, mut rng) = (Engine::Cpu(set), Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
+    let (engine, device, mut rng) =
+        (Engine::cpu_with(set), Device::flex(), Xoshiro256PlusPlus::seed_from_u64(0));
     let policy = match (module, &layers[..]) {
         _ if layers.contains(&0) => return Err("a layer cannot be empty".into()),
         (Architecture::Mlp, &[inputs, ref hidden @ .., dimensions]) => {
@@ -49,7 +51,8 @@ pub fn measure(Options { rows, layers, module, instructions }: Options) -> Figur
         }
         _ => return Err("an MLP needs at least two layer sizes, and the residual module three".into()),
     };
-    time_product(&policy, Observations::Floats(&normal(rows * layers[0], &mut rng)), &mut rng)
+    let observations = normal(rows * layers[0], &mut rng);
+    time_product(&policy, (&observations).into(), &mut rng)
 }
 
 pub fn time_product(policy: &CompiledPolicy, observations: Observations, rng: &mut impl Rng) -> Figures {

@@ -6,11 +6,12 @@ mod frames;
 mod networks;
 mod residual;
 mod rollouts;
+mod stopwatch;
 mod storage;
+mod update;
 
 use std::error::Error;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use clap::Parser;
 
@@ -22,6 +23,8 @@ enum Command {
     Fisher(fisher::Options),
     /// One Fisher-vector product of a convolutional or recurrent policy
     Network(networks::Options),
+    /// One whole update of a Gaussian policy and its critic
+    Update(update::Options),
     /// One iteration of the Pong preset on this many stacked frames
     Frames { rows: usize },
     /// The share of a ten-second run that goes to its folder
@@ -38,6 +41,7 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
     let figures = match Command::parse() {
         Command::Fisher(options) => fisher::measure(options),
         Command::Network(options) => networks::measure(options),
+        Command::Update(options) => update::measure(options),
         Command::Frames { rows } => frames::measure(rows),
         Command::Folder { scratch } => storage::folder(&scratch),
         Command::Report { scratch } => storage::report(&scratch),
@@ -46,17 +50,4 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
     };
     println!("{}", figures?);
     Ok(())
-}
-
-/// Over at least seven runs and one second, after one run to warm up.
-fn median_seconds<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    work()?;
-    let (mut times, began) = (Vec::new(), Instant::now());
-    while times.len() < 7 || began.elapsed().as_secs() < 1 {
-        let start = Instant::now();
-        std::hint::black_box(work()?);
-        times.push(start.elapsed().as_secs_f64());
-    }
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
 }

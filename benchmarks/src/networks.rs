@@ -8,7 +8,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, from_value};
 use trpo::{
-    CnnConfig, CompiledPolicy, Engine, Family, Image, MlpConfig, Observations, Packing, Senses, StepLayout,
+    CnnConfig, CompiledPolicy, Engine, Family, Image, MlpConfig, Packing, Senses, StepLayout,
     trace_recurrent_policy,
 };
 use trpo_runner::settings::MemorySettings;
@@ -60,7 +60,7 @@ impl Network {
         let mut pixels = vec![0; self.rows * image.size()];
         rng.fill_bytes(&mut pixels);
         let frames = Packing::new(image.size(), |_| true).rows(pixels);
-        time_product(&policy, Observations::Packed(&frames), &mut rng)
+        time_product(&policy, (&frames).into(), &mut rng)
     }
 
     fn recurrent(&self, [inputs]: [usize; 1], memory: &MemorySettings) -> Figures {
@@ -75,6 +75,6 @@ impl Network {
 
         let mut steps = normal(self.rows * memory.steps * layout.width, &mut rng);
         steps.chunks_mut(layout.width).for_each(|step| step[link] = 1.0);
-        time_product(&policy, Observations::Floats(&steps), &mut rng)
+        time_product(&policy, (&steps).into(), &mut rng)
     }
 }
