@@ -5,15 +5,18 @@ use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::features::Feature;
+use super::metrics::Metrics;
 use super::network::Network;
 use super::process::{self, Outcome};
 use super::shape::Shape;
 use super::workload::Workload;
+use crate::command::{cargo, output};
 
 /// What the peers do whatever the workload and its method.
 const AS_THE_PEERS: [&str; 5] = [
@@ -35,18 +38,21 @@ pub struct Ours {
 
 impl Ours {
     /// Builds the dev profile, which is this workspace's optimised one.
-    pub fn build(root: &Path) -> Result<Self> {
-        let build = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-            .args(["build", "--package", "trpo-runner", "--package", "trpo-benchmarks"])
-            .args(["--package", "trpo-python"])
-            .arg("--message-format=json-render-diagnostics")
-            .arg("--manifest-path")
-            .arg(root.join("Cargo.toml"))
-            .stderr(Stdio::inherit())
-            .output()
-            .context("cannot start cargo")?;
-        ensure!(build.status.success(), "the build failed");
-        let messages = String::from_utf8_lossy(&build.stdout);
+    pub fn build(root: &Path, features: &[Feature]) -> Result<Self> {
+        // The benchmark program's features turn on the runner's of the same names.
+        let features =
+            features.iter().map(|feature| format!("--features=trpo-benchmarks/{}", feature.name()));
+        // From the caller's folder, to which CARGO_TARGET_DIR may be relative.
+        let messages = output(
+            cargo(Path::new("."))
+                .args(["build", "--package", "trpo-runner", "--package", "trpo-benchmarks"])
+                .args(["--package", "trpo-python"])
+                .args(features)
+                .arg("--message-format=json-render-diagnostics")
+                .arg("--manifest-path")
+                .arg(root.join("Cargo.toml")),
+        )
+        .context("the build failed")?;
         Ok(Self {
             runner: artifact(&messages, "trpo", None)?,
             benchmarks: artifact(&messages, "trpo-benchmarks", None)?,
@@ -62,6 +68,10 @@ impl Ours {
 
     pub fn network_fisher(&self, network: &Network) -> Result<Outcome> {
         process::run(Command::new(&self.benchmarks).arg("network").args(network.arguments()))
+    }
+
+    pub fn update(&self, shape: &Shape, device: &str) -> Result<Outcome> {
+        process::run(Command::new(&self.benchmarks).args(["update", "--device", device]).args(shape.sizes()))
     }
 
     /// One iteration on this many stacked frames.
@@ -91,6 +101,45 @@ impl Ours {
         let folder = self.run_folder();
         let mut train = self.train_command(&workload.env, workload.total_steps(), seed, &folder.0);
         process::run(train.arg("--no-preset").args(set_flags(workload)))
+    }
+
+    /// Trains with no preset on batches of `envs` × `each` rows, and reads the process's memory meanwhile.
+    pub fn train_watched(
+        &self,
+        env: &str,
+        steps: u64,
+        [envs, each]: [u64; 2],
+        settings: &[&str],
+    ) -> Result<(Outcome, Metrics)> {
+        let folder = self.run_folder();
+        let mut train = self.train_command(env, steps, 0, &folder.0);
+        train.args([
+            "--no-preset",
+            &format!("--set=rollout.envs={envs}"),
+            &format!("--set=rollout.steps={each}"),
+        ]);
+        train.args(settings.iter().flat_map(|setting| ["--set", setting]));
+        Ok((process::run_watched(&mut train)?, Metrics::read(&folder.0)?))
+    }
+
+    /// Trains with the environment's preset, on one thread in each rank or in one plain process.
+    pub fn train_on_ranks(
+        &self,
+        env: &str,
+        steps: u64,
+        seed: usize,
+        ranks: Option<usize>,
+    ) -> Result<(Outcome, Metrics)> {
+        let folder = self.run_folder();
+        let mut train = self.train_command(env, steps, seed, &folder.0);
+        if let Some(ranks) = ranks {
+            let mut mpirun = self.command(Path::new("mpirun"));
+            // Open MPI counts cores, and would refuse two ranks on one core's two hardware threads.
+            mpirun.args(process::is_root().then_some("--allow-run-as-root")).arg("--oversubscribe");
+            mpirun.args(["-n", &ranks.to_string()]).arg(train.get_program()).args(train.get_args());
+            train = mpirun;
+        }
+        Ok((process::run(train.args(["--threads", "1"]))?, Metrics::read(&folder.0)?))
     }
 
     /// Runs `trpo compare` over a key's values.

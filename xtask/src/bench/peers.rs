@@ -1,6 +1,6 @@
 //! Runs the drivers in `benchmarks/peers`, each at its best.
 
-use std::fs;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -64,37 +64,48 @@ impl Peers {
         self.python.is_ok() && self.chosen.contains(&peer)
     }
 
-    /// Runs a driver freely and then on one core, which is often faster. Without Python, gives nothing.
+    /// Why a peer does not run, if so.
+    pub fn why_skipped(&self, peer: Peer) -> Option<String> {
+        let reason = || self.python.clone().err().unwrap_or_else(|| "not in --peers".to_owned());
+        (!self.has(peer)).then(reason)
+    }
+
+    /// Runs a driver on the CPU, freely and then on one core, which is often faster. Without Python,
+    /// gives nothing.
     pub fn run(&self, driver: &str, arguments: &[String]) -> Result<Vec<Outcome>> {
-        let Ok(python) = &self.python else { return Ok(Vec::new()) };
-        let (mut free, mut single) = (Command::new(python), Command::new(python));
-        if let Some(core) = &self.core {
-            single = Command::new("taskset");
-            single.args(["-c", core]).arg(python);
+        if self.python.is_err() {
+            return Ok(Vec::new());
         }
-        for command in [&mut free, &mut single] {
-            command.arg(self.drivers.join(driver)).args(arguments).env("JAX_PLATFORMS", "cpu");
-            for name in HANDICAPS {
-                command.env_remove(name);
-            }
-        }
-        single.env("OMP_NUM_THREADS", "1");
-        Ok(vec![process::run(&mut free)?, process::run(&mut single)?])
+        let mut free = self.command(None, driver, arguments)?;
+        let mut single = self.command(self.core.as_deref(), driver, arguments)?;
+        let commands = [&mut free, single.env("OMP_NUM_THREADS", "1")];
+        commands.into_iter().map(|command| process::run(command.env("JAX_PLATFORMS", "cpu"))).collect()
     }
 
     /// Runs a driver once, on all cores, with the `trpo` package that this folder holds.
     pub fn run_with_package(&self, package: &Path, driver: &str, arguments: &[String]) -> Result<Outcome> {
-        let mut command = Command::new(self.python().context("there is no Python")?);
-        command.arg(self.drivers.join(driver)).args(arguments).env("PYTHONPATH", package);
+        let mut command = self.command(None, driver, arguments)?;
         // An installed package has its bytecode, so this one must be able to keep its own.
-        process::run(command.env_remove("PYTHONDONTWRITEBYTECODE"))
+        process::run(command.env("PYTHONPATH", package).env_remove("PYTHONDONTWRITEBYTECODE"))
     }
 
-    /// Runs a driver once, on all cores.
-    pub fn run_freely(&self, driver: &str, arguments: &[&Path]) -> Result<Option<Outcome>> {
-        self.python()
-            .map(|python| process::run(Command::new(python).arg(self.drivers.join(driver)).args(arguments)))
-            .transpose()
+    /// Runs a driver once, with all cores and any GPU.
+    pub fn run_freely(&self, driver: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Outcome> {
+        process::run(&mut self.command(None, driver, arguments)?)
+    }
+
+    fn command(&self, core: Option<&str>, driver: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Command> {
+        let python = self.python().context("there is no Python")?;
+        let mut command = Command::new(python);
+        if let Some(core) = core {
+            command = Command::new("taskset");
+            command.args(["-c", core]).arg(python);
+        }
+        command.arg(self.drivers.join(driver)).args(arguments);
+        for name in HANDICAPS {
+            command.env_remove(name);
+        }
+        Ok(command)
     }
 
     /// Measures the large-matrix rate, unless an earlier section has done so in this round.
@@ -140,9 +151,8 @@ impl Peers {
 
 /// The first core that this process may use, which in a container need not be core 0.
 fn pinnable_core() -> Option<String> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap_or("0");
-    let core: String = allowed.trim().chars().take_while(char::is_ascii_digit).collect();
+    let allowed = process::status_field(std::process::id(), "Cpus_allowed_list");
+    let core: String = allowed.as_deref().unwrap_or("0").chars().take_while(char::is_ascii_digit).collect();
     let probe = Command::new("taskset").args(["-c", &core, "true"]).output().ok()?;
     probe.status.success().then_some(core)
 }

@@ -6,7 +6,8 @@ use super::ours::Ours;
 use super::peers::{Peer, Peers};
 use super::process::Outcome;
 use super::returns::Goal;
-use super::table::{Table, fixed, ratio, verdict};
+use super::samples::Samples;
+use super::table::{Table, ratio, spread, verdict};
 use super::workload::Workloads;
 
 const ZOO: &str = "hopper-zoo";
@@ -15,17 +16,59 @@ const ROLLOUT_SHARE: f64 = 0.9;
 const PRESET_SPEEDUP: f64 = 5.0;
 const PRESET_SHARE: f64 = 0.7;
 
-pub fn measure(ours: &Ours, peers: &Peers, workloads: &Workloads, goals: &[&Goal]) -> Result<String> {
+/// The steps a second of one piece of work.
+#[derive(Default)]
+struct Rates {
+    ours: Samples,
+    sb3: Samples,
+    bare: Samples,
+}
+
+pub fn measure(
+    ours: &Ours,
+    peers: &Peers,
+    workloads: &Workloads,
+    goals: &[&Goal],
+    rounds: usize,
+) -> Result<String> {
+    let (zoo, mut zoo_rates) = (workloads.named(ZOO)?, Rates::default());
+    let tasks = goals.iter().filter(|goal| goal.sb3.is_some());
+    let mut tasks = Vec::from_iter(tasks.map(|goal| (goal, Rates::default(), Rates::default())));
+    for round in 0..rounds {
+        let announce = |work| eprintln!("physics, round {} of {rounds}: {work}", round + 1);
+        announce(ZOO);
+        zoo_rates.ours.add(rate(&ours.train(zoo, 0)?)?);
+        zoo_rates.sb3.add(sb3_rate(peers, &zoo.env)?);
+        for (goal, preset, alone) in &mut tasks {
+            announce(goal.env);
+            let (trained, rollouts, bare) = ours.preset_speed(goal.env, goal.steps, |episodes| {
+                peers.python().map(|_| rate(&peers.run_freely("mj_step.py", &[episodes])?)).transpose()
+            })?;
+            preset.sb3.add(sb3_rate(peers, goal.env)?);
+            for (rates, outcome) in [(preset, trained), (alone, rollouts)] {
+                rates.ours.add(rate(&outcome)?);
+                rates.bare.add(bare);
+            }
+        }
+    }
+
     let mut table = Table::new(
-        "MuJoCo, in environment steps a second on all cores",
+        "MuJoCo, in environment steps a second on all cores: median (min–max)",
         &["Work", "Ours", "sb3-contrib", "Bare mj_step", "÷ sb3", "÷ bare", "Target", "Result"],
     );
-    let mut row = |work: String,
-                   ours: f64,
-                   sb3: Option<f64>,
-                   bare: Option<f64>,
-                   targets: [Option<f64>; 2]| {
-        let ratios = [sb3, bare].map(|rate| rate.map(|rate| ours / rate));
+    table.row(zoo_rates.row(ZOO.to_owned(), [Some(ZOO_SPEEDUP), None]));
+    for (Goal { env, .. }, preset, alone) in tasks {
+        table.row(preset.row(format!("{env}, preset"), [Some(PRESET_SPEEDUP), Some(PRESET_SHARE)]));
+        table.row(alone.row(format!("{env}, rollouts alone"), [None, Some(ROLLOUT_SHARE)]));
+    }
+    let method = "Bare mj_step replays the episodes of the rollouts, which are the trained policy's. sb3-contrib runs its first 20 iterations.";
+    Ok(format!("{table}\n{method}\n{}", peers.notes(&[Peer::Sb3]).join("\n")))
+}
+
+impl Rates {
+    /// The targets are over sb3-contrib and over bare `mj_step`, and either is enough.
+    fn row(&self, work: String, targets: [Option<f64>; 2]) -> Vec<String> {
+        let ratios = [&self.sb3, &self.bare].map(|theirs| self.ours.over(theirs));
         let met = ratios
             .iter()
             .zip(targets)
@@ -35,32 +78,10 @@ pub fn measure(ours: &Ours, peers: &Peers, workloads: &Workloads, goals: &[&Goal
             .iter()
             .zip(["sb3", "bare"])
             .filter_map(|(target, of)| Some(format!("{}× {of}", (*target)?)));
-        let rates = [Some(ours), sb3, bare].map(|rate| fixed(rate, 0));
-        table.row(
-            [&[work][..], &rates, &ratios.map(ratio), &[Vec::from_iter(target).join(" or "), verdict(met)]]
-                .concat(),
-        );
-    };
-
-    let zoo = workloads.named(ZOO)?;
-    eprintln!("physics: {ZOO}");
-    row(
-        ZOO.to_owned(),
-        rate(&ours.train(zoo, 0)?)?,
-        sb3_rate(peers, &zoo.env)?,
-        None,
-        [Some(ZOO_SPEEDUP), None],
-    );
-    for &&Goal { env, steps, .. } in goals.iter().filter(|goal| goal.sb3.is_some()) {
-        eprintln!("physics: {env}");
-        let (trained, rollouts, bare) =
-            ours.preset_speed(env, steps, |episodes| peers.run_freely("mj_step.py", &[episodes]))?;
-        let (sb3, bare) = (sb3_rate(peers, env)?, bare.as_ref().map(rate).transpose()?);
-        row(format!("{env}, preset"), rate(&trained)?, sb3, bare, [Some(PRESET_SPEEDUP), Some(PRESET_SHARE)]);
-        row(format!("{env}, rollouts alone"), rate(&rollouts)?, None, bare, [None, Some(ROLLOUT_SHARE)]);
+        let rates = [&self.ours, &self.sb3, &self.bare].map(spread);
+        [&[work][..], &rates, &ratios.map(ratio), &[Vec::from_iter(target).join(" or "), verdict(met)]]
+            .concat()
     }
-    let method = "Bare mj_step replays the episodes of the rollouts, which are the trained policy's. sb3-contrib runs its first 20 iterations.";
-    Ok(format!("{table}\n{method}\n{}", peers.notes(&[Peer::Sb3]).join("\n")))
 }
 
 fn rate(outcome: &Outcome) -> Result<f64> {

@@ -2,11 +2,13 @@
 
 use std::io::{self, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+
+const READING_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What a program printed and used.
 pub struct Outcome {
@@ -15,6 +17,20 @@ pub struct Outcome {
     pub wall_seconds: f64,
     /// Peak resident memory in 10⁶ bytes, where the system reports it.
     pub peak_mb: Option<f64>,
+    /// Empty unless the program was [watched](run_watched).
+    pub memory: Vec<Reading>,
+}
+
+/// A program's memory at some time after its start.
+pub struct Reading {
+    pub seconds: f64,
+    pub resident_mb: f64,
+}
+
+impl From<Value> for Outcome {
+    fn from(printed: Value) -> Self {
+        Self { printed, wall_seconds: 0.0, peak_mb: None, memory: Vec::new() }
+    }
 }
 
 impl Outcome {
@@ -27,7 +43,12 @@ impl Outcome {
     }
 
     pub fn optional(&self, key: &str) -> Option<f64> {
-        self.printed.get(key)?.as_f64()
+        self.get(key).as_f64()
+    }
+
+    /// Null if it was not printed.
+    pub fn get(&self, key: &str) -> &Value {
+        &self.printed[key]
     }
 }
 
@@ -36,11 +57,40 @@ pub fn least(outcomes: &[Outcome], key: &str) -> Option<f64> {
     outcomes.iter().filter_map(|outcome| outcome.optional(key)).reduce(f64::min)
 }
 
-/// The program's messages are shown only if it fails, so that nobody pays for drawing a progress bar.
 pub fn run(command: &mut Command) -> Result<Outcome> {
+    run_and(command, |_| {})
+}
+
+/// Also reads the program's memory as it goes, on systems that have Linux's `/proc`.
+pub fn run_watched(command: &mut Command) -> Result<Outcome> {
+    let mut watcher = None;
+    let outcome = run_and(command, |id| watcher = Some(thread::spawn(move || watch(id))))?;
+    Ok(Outcome { memory: watcher.and_then(|watcher| watcher.join().ok()).unwrap_or_default(), ..outcome })
+}
+
+/// It ends with the process, whose status then shows no memory.
+fn watch(id: u32) -> Vec<Reading> {
+    let start = Instant::now();
+    let read = || {
+        thread::sleep(READING_INTERVAL);
+        let kib: f64 = status_field(id, "VmRSS")?.strip_suffix(" kB")?.parse().ok()?;
+        Some(Reading { seconds: start.elapsed().as_secs_f64(), resident_mb: kib * 1024.0 / 1e6 })
+    };
+    std::iter::from_fn(read).collect()
+}
+
+/// One value of what Linux says about a process.
+pub fn status_field(id: u32, name: &str) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    status.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned()))
+}
+
+/// The program's messages are shown only if it fails, so that nobody pays for drawing a progress bar.
+fn run_and(command: &mut Command, started: impl FnOnce(u32)) -> Result<Outcome> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let start = Instant::now();
     let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+    started(child.id());
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     // A full pipe would block the program, so both are drained at once.
     let messages = thread::spawn(|| drain(stderr));
@@ -51,9 +101,9 @@ pub fn run(command: &mut Command) -> Result<Outcome> {
     ensure!(status.success(), "{command:?} failed ({status}):\n{}", messages.trim_end());
 
     let printed = printed?;
-    let printed = serde_json::from_str(printed.trim_end().lines().last().unwrap_or_default())
+    let printed: Value = serde_json::from_str(printed.trim_end().lines().last().unwrap_or_default())
         .with_context(|| format!("{command:?} printed {printed:?} in place of a JSON object"))?;
-    Ok(Outcome { printed, wall_seconds, peak_mb })
+    Ok(Outcome { wall_seconds, peak_mb, ..printed.into() })
 }
 
 fn drain(pipe: Option<impl Read>) -> io::Result<String> {
@@ -88,6 +138,17 @@ fn wait(mut child: Child) -> io::Result<(ExitStatus, Option<f64>)> {
     Ok((child.wait()?, None))
 }
 
+#[cfg(unix)]
+pub fn is_root() -> bool {
+    // SAFETY: `geteuid` takes nothing and cannot fail.
+    unsafe { libc::geteuid() == 0 }
+}
+
+#[cfg(not(unix))]
+pub fn is_root() -> bool {
+    false
+}
+
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
@@ -102,6 +163,14 @@ mod tests {
         assert_eq!(outcome.number("seconds")?, 2.0);
         assert!(outcome.number("return").is_err());
         assert!(outcome.peak_mb.is_some_and(|peak| peak > 0.0));
+        Ok(())
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_watched_program_has_readings() -> Result<()> {
+        let outcome = run_watched(Command::new("sh").args(["-c", "sleep 1; echo {}"]))?;
+        assert!(outcome.memory.last().is_some_and(|reading| reading.resident_mb > 0.0));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::WrongCall;
 use super::ours::Ours;
-use super::samples::Samples;
+use super::samples::{Samples, geometric_mean};
 use super::table::{Table, fixed, ratio, verdict};
 
 /// Presets are tuned on seeds from 100 up.
@@ -99,8 +99,7 @@ pub fn measure(ours: &Ours, goals: &[&Goal], pictures: &Path) -> Result<Table> {
         );
     }
     if over_sb3.len() == GOALS.iter().filter(|goal| goal.sb3.is_some()).count() {
-        let mean =
-            (over_sb3.iter().map(|lead| lead.max(0.0).ln()).sum::<f64>() / over_sb3.len() as f64).exp();
+        let mean = geometric_mean(&over_sb3);
         table.row(
             [
                 &["geometric mean".to_owned()][..],

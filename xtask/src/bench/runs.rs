@@ -1,4 +1,4 @@
-//! One side's training runs of a workload.
+//! One side's runs of some work.
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -12,6 +12,10 @@ use super::workload::Workload;
 pub struct Runs(Vec<Outcome>);
 
 impl Runs {
+    pub fn add(&mut self, outcome: Outcome) {
+        self.0.push(outcome);
+    }
+
     pub fn add_fastest(&mut self, outcomes: Vec<Outcome>, workload: &Workload) -> Result<()> {
         let mut timed = Vec::new();
         for outcome in outcomes {
@@ -35,15 +39,19 @@ impl Runs {
         peer.samples("seconds").over(&self.samples("seconds"))
     }
 
+    /// The figures of training runs.
     pub fn json(&self) -> Option<Value> {
-        let keys = [
+        self.medians(&[
             "seconds",
             "steps_per_second",
             "training_return",
             "eval_return",
             "fisher_products",
             "critic_steps",
-        ];
-        (!self.is_empty()).then(|| keys.into_iter().map(|key| (key, self.samples(key).median())).collect())
+        ])
+    }
+
+    pub fn medians(&self, keys: &[&str]) -> Option<Value> {
+        (!self.is_empty()).then(|| keys.iter().map(|&key| (key, self.samples(key).median())).collect())
     }
 }

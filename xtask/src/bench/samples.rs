@@ -29,6 +29,11 @@ impl Samples {
     }
 }
 
+/// Zero if any ratio is zero or less.
+pub fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.max(0.0).ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
 impl FromIterator<f64> for Samples {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut samples = Self::default();

@@ -1,4 +1,4 @@
-//! The batches and policies on which a Fisher product is timed.
+//! The batches and policies on which a Fisher product or an update is timed.
 
 use std::fmt::{self, Display};
 use std::num::NonZeroU64;
@@ -67,9 +67,12 @@ impl Shape {
     /// The flags that both our program and `fisher.py` take.
     pub fn arguments(&self) -> Vec<String> {
         let module = if self.module == Module::Mlp { "mlp" } else { "residual" };
-        ["--rows", &self.rows.to_string(), "--layers", &self.joined(","), "--module", module]
-            .map(String::from)
-            .into()
+        [&self.sizes()[..], &["--module", module].map(String::from)].concat()
+    }
+
+    /// Those of them that a whole update takes too.
+    pub fn sizes(&self) -> [String; 4] {
+        ["--rows", &self.rows.to_string(), "--layers", &self.joined(",")].map(String::from)
     }
 
     fn joined(&self, separator: &str) -> String {

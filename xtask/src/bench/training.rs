@@ -9,11 +9,11 @@ use super::floor;
 use super::ours::Ours;
 use super::peers::{Peer, Peers};
 use super::runs::Runs;
+use super::samples::geometric_mean;
 use super::table::{Table, figure, fixed, ratio, spread, verdict};
 use super::workload::Workload;
 
-const MEAN_SPEEDUP: f64 = 3.0;
-const LEAST_SPEEDUP: f64 = 2.0;
+const LEAST_SPEEDUP: f64 = 3.0;
 const FLOOR_FACTOR: f64 = 1.5;
 
 pub struct Report<'a> {
@@ -49,7 +49,7 @@ pub fn measure<'a>(
                 announce("jax");
                 jax.add_fastest(peers.run("train_jax.py", &arguments)?, workload)?;
             }
-            if peers.has(Peer::Sb3) && round == 0 {
+            if peers.has(Peer::Sb3) && round == 0 && !workload.is_in_sweep() {
                 announce("sb3");
                 sb3.add_fastest(peers.run("train_sb3.py", &arguments)?, workload)?;
             }
@@ -59,8 +59,9 @@ pub fn measure<'a>(
     for contest in &mut contests {
         contest.floor_seconds = peers.matrix_rate().map(|rate| floor::training(contest.workload) / rate);
     }
-    let mut notes = peers.notes(&[Peer::Jax, Peer::Sb3]);
-    if peers.has(Peer::Sb3) {
+    let only_sweep = workloads.iter().all(|workload| workload.is_in_sweep());
+    let mut notes = peers.notes(if only_sweep { &[Peer::Jax] } else { &[Peer::Jax, Peer::Sb3] });
+    if peers.has(Peer::Sb3) && !only_sweep {
         notes.push("sb3 is slow, so it ran in the first round only.".to_owned());
     }
     Ok(Report { contests, notes })
@@ -81,16 +82,9 @@ impl<'a> Contest<'a> {
         Some(self.ours.samples("seconds").median()? / self.floor_seconds?)
     }
 
-    fn is_near_floor(&self) -> bool {
-        self.over_floor().is_some_and(|factor| factor <= FLOOR_FACTOR)
-    }
-
     fn met(&self) -> Option<bool> {
-        if self.is_near_floor() {
-            Some(true)
-        } else {
-            Some(self.ours.speedup_over(&self.jax)? >= LEAST_SPEEDUP)
-        }
+        let near_floor = self.over_floor().is_some_and(|factor| factor <= FLOOR_FACTOR);
+        Some(near_floor || self.ours.speedup_over(&self.jax)? >= LEAST_SPEEDUP)
     }
 
     fn json(&self) -> Value {
@@ -109,19 +103,12 @@ impl<'a> Contest<'a> {
 
 impl Report<'_> {
     fn geometric_mean(&self) -> Option<f64> {
-        let logs: Option<f64> =
-            self.contests.iter().map(|contest| contest.ours.speedup_over(&contest.jax).map(f64::ln)).sum();
-        Some((logs? / self.contests.len() as f64).exp())
+        let speedups = self.contests.iter().map(|contest| contest.ours.speedup_over(&contest.jax));
+        Some(geometric_mean(&speedups.collect::<Option<Vec<_>>>()?))
     }
 
     fn met(&self) -> Option<bool> {
-        if self.contests.iter().all(Contest::is_near_floor) {
-            return Some(true);
-        }
-        Some(
-            self.geometric_mean()? >= MEAN_SPEEDUP
-                && self.contests.iter().all(|contest| contest.met() == Some(true)),
-        )
+        self.contests.iter().try_fold(true, |all, contest| Some(contest.met()? && all))
     }
 
     pub fn json(&self) -> Value {
@@ -174,7 +161,7 @@ impl Report<'_> {
                 ratio(contest.ours.speedup_over(&contest.jax)),
                 figure(contest.floor_seconds),
                 ratio(contest.over_floor()),
-                format!("{LEAST_SPEEDUP}× JAX, or {FLOOR_FACTOR}× floor"),
+                format!("{LEAST_SPEEDUP}× JAX, or time within {FLOOR_FACTOR}× of the floor"),
                 verdict(contest.met()),
             ]);
         }
@@ -184,7 +171,7 @@ impl Report<'_> {
             ratio(self.geometric_mean()),
             String::new(),
             String::new(),
-            format!("{MEAN_SPEEDUP}× JAX and all met, or all at {FLOOR_FACTOR}× floor"),
+            "all met".to_owned(),
             verdict(self.met()),
         ]);
         table

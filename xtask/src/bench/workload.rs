@@ -58,7 +58,7 @@ const PPO: Method = Method {
 pub struct Workload {
     pub name: String,
     pub env: String,
-    /// The section that runs it, if `training` does not.
+    /// The section that runs it, if plain `training` does not.
     section: Option<String>,
     /// `KEY=VALUE` for each of our `--set` flags.
     pub settings: Vec<String>,
@@ -105,6 +105,11 @@ impl Workload {
         [self.name.clone(), "--seed".to_owned(), seed.to_string()]
     }
 
+    /// Whether it is one of the sizes that nothing was tuned to.
+    pub fn is_in_sweep(&self) -> bool {
+        self.section.as_deref() == Some("sweep")
+    }
+
     pub fn total_steps(&self) -> u64 {
         self.rows * self.iterations
     }
@@ -135,15 +140,23 @@ impl Workloads {
         })
     }
 
-    /// The named classic workloads, each once; without names, all of them.
+    /// The named training workloads, each once; without names, all the classic ones.
     pub fn choose(&self, names: &[String]) -> Result<Vec<&Workload>, WrongCall> {
         for name in names {
-            if let Some(section) = &self.named(name)?.section {
+            let workload = self.named(name)?;
+            if let Some(section) = workload.section.as_ref().filter(|_| !workload.is_in_sweep()) {
                 return Err(WrongCall(format!("`{name}` is run by `bench {section}`")));
             }
         }
-        let classic = self.0.iter().filter(|workload| workload.section.is_none());
-        Ok(classic.filter(|workload| names.is_empty() || names.contains(&workload.name)).collect())
+        let chosen = |workload: &&Workload| match names {
+            [] => workload.section.is_none(),
+            _ => names.contains(&workload.name),
+        };
+        Ok(self.0.iter().filter(chosen).collect())
+    }
+
+    pub fn sweep(&self) -> Vec<&Workload> {
+        self.0.iter().filter(|workload| workload.is_in_sweep()).collect()
     }
 }
 
@@ -162,6 +175,14 @@ mod tests {
         let has = |start| ppo.settings.iter().any(|given| given.starts_with(start));
         assert!(has("update.clip=0.2") && !has("update.cg_") && !has("critic.epochs"));
         assert!(workloads.choose(&[])?.iter().all(|workload| workload.name != ppo.name));
+        Ok(())
+    }
+
+    #[test]
+    fn the_sweep_runs_only_when_asked_for() -> Result<()> {
+        let workloads = workloads()?;
+        assert!(!workloads.choose(&[])?.iter().any(|workload| workload.is_in_sweep()));
+        assert_eq!(workloads.choose(&[workloads.sweep()[0].name.clone()])?.len(), 1);
         Ok(())
     }
 

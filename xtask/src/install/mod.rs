@@ -6,11 +6,13 @@ mod python;
 use std::env::{self, consts::EXE_SUFFIX};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process::{self, Command};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::Value;
+
+use crate::command::{cargo, output};
 
 /// The crate that holds the `trpo` command.
 const RUNNER: &str = "trpo-runner";
@@ -172,21 +174,6 @@ fn learned_return(printed: &str) -> Result<f64> {
     let score = score.with_context(|| format!("trpo printed no `eval_return` in {printed:?}"))?;
     ensure!(score >= LEARNED_RETURN, "trpo did not learn: its return is {score}, under {LEARNED_RETURN}");
     Ok(score)
-}
-
-/// The Cargo that started us, since another folder may select another toolchain.
-fn cargo(folder: &Path) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(folder);
-    command
-}
-
-/// What `command` prints. Its messages pass through, as the only sign of life in a long build.
-fn output(command: &mut Command) -> Result<String> {
-    let output =
-        command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn create(folder: &Path) -> Result<()> {

@@ -8,7 +8,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{Workspace, output, train, train_as_a_user};
+use super::{Workspace, train, train_as_a_user};
+use crate::command::output;
 use crate::venv;
 
 pub fn check(workspace: &Workspace, scratch: &Path) -> Result<()> {

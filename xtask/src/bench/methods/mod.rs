@@ -1,8 +1,8 @@
 //! The update methods beside TRPO: how fast they run and compare, and that each one learns.
 
+mod compare;
 mod ppo;
 mod solving;
-mod sweep;
 mod variant;
 
 use std::fmt::{self, Display};
@@ -18,26 +18,26 @@ const ENV: &str = "CartPole-v1";
 
 pub struct Report {
     ppo: ppo::Report,
-    sweep: sweep::Report,
+    compare: compare::Report,
     solving: solving::Report,
 }
 
 pub fn measure(ours: &Ours, peers: &Peers, workloads: &Workloads, rounds: usize) -> Result<Report> {
     Ok(Report {
         ppo: ppo::measure(ours, peers, workloads, rounds)?,
-        sweep: sweep::measure(ours, rounds)?,
+        compare: compare::measure(ours, rounds)?,
         solving: solving::measure(ours)?,
     })
 }
 
 impl Report {
     pub fn json(&self) -> Value {
-        json!({ "ppo": self.ppo.json(), "compare": self.sweep.json(), "solving": self.solving.json() })
+        json!({ "ppo": self.ppo.json(), "compare": self.compare.json(), "solving": self.solving.json() })
     }
 }
 
 impl Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}\n{}\n{}", self.ppo, self.sweep, self.solving)
+        write!(formatter, "{}\n{}\n{}", self.ppo, self.compare, self.solving)
     }
 }

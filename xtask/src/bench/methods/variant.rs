@@ -13,14 +13,11 @@ pub fn returns(compared: &Outcome, key: &str, value: &str) -> Result<Vec<f64>> {
         .with_context(|| format!("`trpo compare` gave no returns for {key}={value}"))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
-    use std::process::Command;
-
     use serde_json::json;
 
     use super::*;
-    use crate::bench::process;
 
     #[test]
     fn a_variant_is_found_by_its_setting_and_must_be_whole() -> Result<()> {
@@ -28,7 +25,7 @@ mod tests {
             { "settings": { "update.method": "trpo" }, "returns": [500.0, null] },
             { "settings": { "update.method": "ppo" }, "returns": [9.5, 500.0] },
         ] });
-        let compared = process::run(Command::new("echo").arg(printed.to_string()))?;
+        let compared = Outcome::from(printed);
         assert_eq!(returns(&compared, "update.method", "ppo")?, [9.5, 500.0]);
         assert!(returns(&compared, "update.method", "trpo").is_err());
         assert!(returns(&compared, "update.method", "natural").is_err());
