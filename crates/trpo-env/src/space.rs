@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// The values that an observation or an action can take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Space {
     /// One of this many choices.
     Discrete(usize),
@@ -49,6 +50,7 @@ pub enum Space {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Dtype {
     Bool,
     Int8,
@@ -66,6 +68,7 @@ pub enum Dtype {
 
 /// A space that has no parts, and its place in a flat value.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Leaf<'a> {
     /// The keys and indices that lead to it, each after a dot.
     pub path: String,

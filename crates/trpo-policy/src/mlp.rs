@@ -13,6 +13,7 @@ use crate::orthogonal::orthogonal;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Activation {
     Tanh,
     Relu,
