@@ -16,7 +16,7 @@ pub enum Argument {
     /// A quantity.
     Number(f64),
     /// A lower and an upper bound, which may be infinite.
-    Range(#[serde(with = "ends")] [f64; 2]),
+    Range(#[serde(with = "crate::bound::pair")] [f64; 2]),
 }
 
 /// A task's arguments by name.
@@ -55,19 +55,5 @@ pub(crate) fn range(arguments: &Arguments, (name, default): Parameter) -> Result
             Ok([low, high])
         }
         found => Err(Error::InvalidArgument { name, expected: "a lower and then an upper bound", found }),
-    }
-}
-
-mod ends {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use crate::bound::Bound;
-
-    pub fn serialize<S: Serializer>(ends: &[f64; 2], serializer: S) -> Result<S::Ok, S::Error> {
-        ends.map(Bound).serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[f64; 2], D::Error> {
-        Ok(<[Bound; 2]>::deserialize(deserializer)?.map(|bound| bound.0))
     }
 }

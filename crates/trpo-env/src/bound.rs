@@ -1,9 +1,11 @@
+//! How bounds are stored.
+
 use serde::{Deserialize, Serialize};
 
 /// A number that may be infinite. JSON has no infinity, so that is stored as `"inf"` or `"-inf"`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
-pub(crate) struct Bound(pub(crate) f64);
+struct Bound(f64);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "a bound must be a number, \"inf\" or \"-inf\"")]
@@ -26,6 +28,21 @@ impl TryFrom<Stored> for Bound {
             Stored::Finite(value) => Ok(Self(value)),
             Stored::Named(name) => name.parse().map(Self).map_err(|_| format!("{name:?} is not a bound")),
         }
+    }
+}
+
+/// A lower and an upper bound.
+pub(crate) mod pair {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Bound;
+
+    pub fn serialize<S: Serializer>(ends: &[f64; 2], serializer: S) -> Result<S::Ok, S::Error> {
+        ends.map(Bound).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[f64; 2], D::Error> {
+        Ok(<[Bound; 2]>::deserialize(deserializer)?.map(|bound| bound.0))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Several copies of an environment, stepped in one call.
 
+use crate::slices::check_length;
 use crate::{Environment, Error, Outcome, Scene, Stream};
 
 /// Copies of one environment that step together. The caller says when a copy resets.
@@ -61,11 +62,8 @@ impl<E: Environment> VectorEnvironment for Vec<E> {
         outcomes: &mut [Outcome],
     ) -> Result<(), Error> {
         let copies = self.len();
-        for (what, found) in [("stream buffer", streams.len()), ("outcome buffer", outcomes.len())] {
-            if found != copies {
-                return Err(Error::WrongLength { what, expected: copies, found });
-            }
-        }
+        check_length("stream buffer", streams, copies)?;
+        check_length("outcome buffer", outcomes, copies)?;
         // The widths come from the buffers because `spec` allocates.
         let actions = actions.chunks_exact(row_width("action buffer", actions.len(), copies)?);
         let width = row_width("observation buffer", observations.len(), copies)?;

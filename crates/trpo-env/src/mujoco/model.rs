@@ -134,14 +134,11 @@ impl RawModel {
                 message.len() as c_int,
             )
         };
-        match pointer.is_null() {
-            true => Err(CStr::from_bytes_until_nul(&message)
-                .unwrap_or_default()
-                .to_string_lossy()
-                .trim()
-                .to_owned()),
-            false => Ok(Self { library, pointer }),
+        if pointer.is_null() {
+            let message = CStr::from_bytes_until_nul(&message).unwrap_or_default();
+            return Err(message.to_string_lossy().trim().to_owned());
         }
+        Ok(Self { library, pointer })
     }
 
     fn size(&self, name: &str) -> Result<usize, String> {

@@ -85,7 +85,6 @@ pub(super) fn factory(
         return Err(Error::InvalidArgument { name: "frame_skip", expected, found });
     }
     let reset_noise_scale = number(arguments, reset_noise_scale(0.0))?;
-
     if reset_noise_scale < 0.0 {
         let found = Argument::Number(reset_noise_scale);
         return Err(Error::InvalidArgument { name: "reset_noise_scale", expected: "at least 0", found });

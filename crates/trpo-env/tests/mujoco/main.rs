@@ -5,7 +5,8 @@ use std::process::Command;
 use rand::SeedableRng;
 use serde::Deserialize;
 use trpo_env::{
-    Argument, Arguments, Color, Error, MUJOCO_TASKS, Outcome, Shape, Space, Stream, Task, VectorEnvironment,
+    Argument, Arguments, Color, Error, MUJOCO_TASKS, Outcome, Point, Shape, Space, Stream, Task,
+    VectorEnvironment,
 };
 
 #[derive(Deserialize)]
@@ -147,7 +148,9 @@ fn the_pole_is_drawn_at_its_angle() {
     robot.restore(0, &[0.4, 0.5, 0.0, 0.0, 0.0, 0.0, 0.4]).unwrap();
     // The model's pole is 0.6 long.
     let tip = [0.4 + 0.6 * 0.5_f64.sin(), 0.6 * 0.5_f64.cos()];
-    let ends_at_tip = |shape: &Shape| matches!(shape, Shape::Line { points, .. } if points.iter().any(|[x, y]| (x - tip[0]).hypot(y - tip[1]) < 0.005));
+    let is_tip = |[x, y]: &Point| (x - tip[0]).hypot(y - tip[1]) < 0.005;
+    let ends_at_tip =
+        |shape: &Shape| matches!(shape, Shape::Line { points, .. } if points.iter().any(is_tip));
     assert!(robot.draw(0).unwrap().shapes.iter().any(|(shape, _)| ends_at_tip(shape)));
 }
 
@@ -165,9 +168,13 @@ fn the_view_follows_each_runner() {
         robot.restore(0, &state).unwrap();
         let scene = robot.draw(0).unwrap();
         let limbs = scene.shapes.iter().filter(|(_, color)| [Color::ORANGE, Color::BLUE].contains(color));
-        let in_view = |(shape, _): &(Shape, Color)| matches!(shape, Shape::Line { points, .. } if points.iter().all(|[x, y]| scene.x.contains(x) && scene.y.contains(y)));
+        let is_seen = |[x, y]: &Point| scene.x.contains(x) && scene.y.contains(y);
+        let in_view =
+            |shape: &Shape| matches!(shape, Shape::Line { points, .. } if points.iter().all(is_seen));
         assert!(
-            scene.x.start > 30.0 && limbs.clone().count() >= 3 && limbs.clone().all(in_view),
+            scene.x.start > 30.0
+                && limbs.clone().count() >= 3
+                && limbs.clone().all(|(shape, _)| in_view(shape)),
             "{}",
             task.id
         );
