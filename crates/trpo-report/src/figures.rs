@@ -2,7 +2,7 @@
 
 use crate::band::{self, Quartiles};
 use crate::chart::{COLOURS, Chart, Curve, Scale, Stroke};
-use crate::group::Group;
+use crate::group::{self, Group};
 use crate::history::Quantity;
 use crate::run::Run;
 
@@ -102,7 +102,7 @@ pub const DIAGNOSTICS: [Figure; 6] = [
 
 impl Figure {
     pub fn chart(&self, groups: &[Group]) -> Chart {
-        let steps = groups.iter().flat_map(|group| &group.runs).map(Run::steps).max().unwrap_or(0) as f64;
+        let steps = group::runs(groups).map(Run::steps).max().unwrap_or(0) as f64;
         let mut curves = Vec::new();
         for (group, colour) in groups.iter().zip(COLOURS) {
             for &(quantity, stroke) in self.curves {

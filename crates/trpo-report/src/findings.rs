@@ -98,7 +98,7 @@ fn huge_steps(run: &Run) -> Option<String> {
 
 /// Whether the return fell, or had the time and the room to rise and did not clearly do so.
 fn return_suffered(run: &Run) -> bool {
-    let had_its_chance = run.return_jumps.count + 1 >= 20 && !run.starts_trained();
+    let had_its_chance = run.returns() >= 20 && !run.starts_trained();
     return_fell(run).is_some() || (had_its_chance && Progress::of(run).is_some_and(|p| !p.clearly_improved()))
 }
 
@@ -191,7 +191,7 @@ fn useless_critic(run: &Run) -> Option<String> {
 
 fn return_fell(run: &Run) -> Option<String> {
     let progress = Progress::of(run)?;
-    let sank_from = (run.return_jumps.count + 1 >= 20 && progress.fell()).then_some(progress.best);
+    let sank_from = (run.returns() >= 20 && progress.fell()).then_some(progress.best);
     progress::collapsed_from(run).into_iter().chain(sank_from).reduce(f64::max).map(|best| {
         format!(
             "It reached {} and ended at {}.{}",
@@ -203,7 +203,7 @@ fn return_fell(run: &Run) -> Option<String> {
 }
 
 fn no_episode(run: &Run) -> Option<String> {
-    (run.history.iterations >= 10 && run.first_return.count == 0).then(|| {
+    (run.history.iterations >= 10 && run.returns() == 0).then(|| {
         format!(
             "There is no return to show after {} steps. Try a limit, or a lower one, in {}.",
             run.steps(),
@@ -214,7 +214,7 @@ fn no_episode(run: &Run) -> Option<String> {
 
 fn constant_return(run: &Run) -> Option<String> {
     let value = run.first_return.get()?;
-    let constant = run.return_jumps.count + 1 >= 25 && run.return_jumps.get() == Some(0.0);
+    let constant = run.returns() >= 25 && run.return_jumps.get() == Some(0.0);
     (constant && !run.starts_trained()).then(|| {
         format!(
             "It was {} throughout, so the policy may never have met the reward. Try more {} or a larger {}.",
@@ -227,29 +227,18 @@ fn constant_return(run: &Run) -> Option<String> {
 
 fn no_progress(run: &Run) -> Option<String> {
     let progress = Progress::of(run)?;
-    if run.return_jumps.count + 1 < 30 || progress.improved() || run.starts_trained() {
+    if run.returns() < 30 || progress.improved() || run.starts_trained() {
         return None;
     }
     // The other findings name a cause, which is more use than this symptom.
-    let causes: [Rule; 9] = [
-        non_finite,
-        overflowed,
-        huge_steps,
-        rejected,
-        entropy_collapsed,
-        bonus_dominates,
-        useless_critic,
-        return_fell,
-        constant_return,
-    ];
-    if causes.iter().any(|rule| rule(run).is_some()) {
+    let [causes @ .., _this] = RULES;
+    if causes.iter().any(|(_, rule)| rule(run).is_some()) {
         return None;
     }
     let measured = Quartiles::of(run.history.values(Quantity::Kl)).map(|kl| kl.median);
-    let uses_adam = run.settings.get("update.learning_rate").is_some();
     // Without a δ, the steps that it took say how long they are.
     let remedies: &[_] = match run.settings.number("update.kl_limit").or(measured) {
-        Some(limit) if uses_adam && measured.is_some_and(|kl| kl > FAR_ABOVE * limit) => {
+        Some(limit) if run.uses_adam() && measured.is_some_and(|kl| kl > FAR_ABOVE * limit) => {
             &[shorter_steps(run)]
         }
         Some(..0.001) => &[LONGER_STEPS],

@@ -62,3 +62,8 @@ pub fn differing(groups: &[Group]) -> Vec<&str> {
 pub fn sections(groups: &[Group]) -> impl Iterator<Item = &[Group]> {
     groups.chunk_by(|a, b| a.env() == b.env()).flat_map(|rivals| rivals.chunks(MOST_IN_A_CHART))
 }
+
+/// The runs of all of `groups`.
+pub fn runs(groups: &[Group]) -> impl Iterator<Item = &Run> {
+    groups.iter().flat_map(|group| &group.runs)
+}

@@ -3,6 +3,8 @@
 //! Each run is reduced to a short history as it is read, so neither memory nor the page grows with
 //! its length. Runs that differ only in seed form a group, which is drawn as a median with a band.
 //!
+//! This crate is internal to `trpo-runner`, and its API may change in any release.
+//!
 //! ```no_run
 //! let report = trpo_report::Report::read(&["runs"])?;
 //! std::fs::write("report.html", report.html())?;
@@ -38,6 +40,7 @@ use rayon::prelude::*;
 pub use error::Error;
 pub use estimate::{Estimate, interquartile_mean};
 use group::Group;
+pub use group::INCIDENTAL;
 pub use plot::{Line, Plot};
 use run::Run;
 pub use settings::flatten;

@@ -14,7 +14,7 @@ use crate::{findings, settings};
 const ABSENT: &str = "–";
 
 pub fn draw(groups: &[Group]) -> Markup {
-    let runs: Vec<&Run> = groups.iter().flat_map(|group| &group.runs).collect();
+    let runs: Vec<&Run> = group::runs(groups).collect();
     let title = match runs.as_slice() {
         [only] => only.name.clone(),
         _ => format!("{} in {}", count(runs.len(), "run"), count(groups.len(), "group")),
@@ -57,8 +57,7 @@ fn what_looks_wrong(groups: &[Group]) -> Markup {
 }
 
 fn section(groups: &[Group]) -> Markup {
-    let runs = || groups.iter().flat_map(|group| &group.runs);
-    let width = runs().map(|run| run.history.width()).max().unwrap_or(1);
+    let width = group::runs(groups).map(|run| run.history.width()).max().unwrap_or(1);
     html! {
         section {
             h2 { (groups[0].env()) }
@@ -68,7 +67,7 @@ fn section(groups: &[Group]) -> Markup {
                 }
             }
             p.note {
-                @if runs().count() > groups.len() {
+                @if group::runs(groups).count() > groups.len() {
                     "Lines are medians over seeds, and bands hold the middle half. "
                 }
                 @if width > 1 { "A point averages up to " (width) " iterations." }
@@ -139,7 +138,11 @@ fn time(groups: &[Group]) -> Markup {
                 @let shares: Vec<_> = shares.filter(|(_, share)| *share > 0.5).collect();
                 div.time {
                     (swatch(colour)) (number(total)) " s"
-                    div.bar { @for (phase, share) in &shares { i class=(phase) style=(format!("flex:{share:.2}")) {} } }
+                    div.bar {
+                        @for (phase, share) in &shares {
+                            i class=(phase) style=(format!("flex:{share:.2}")) {}
+                        }
+                    }
                     @for (phase, share) in &shares {
                         span.note { i class={ "key " (phase) } {} (format!("{phase} {share:.0}%")) } " "
                     }
@@ -189,9 +192,11 @@ fn shared_settings(runs: &[&Run]) -> Markup {
 }
 
 fn run_table(groups: &[Group]) -> Markup {
-    let all: Vec<_> = groups.iter().flat_map(|group| &group.runs).map(|run| &run.settings).collect();
+    let all: Vec<_> = group::runs(groups).map(|run| &run.settings).collect();
     let mut keys = settings::differing(&all);
     keys.retain(|key| INCIDENTAL.contains(key));
+    let headings =
+        ["Final training return", "Last evaluation", "Steps", "Status", "Iterations", "Rejected", "Seconds"];
     html! {
         h2 { "Runs" }
         div.scroll tabindex="0" {
@@ -199,8 +204,7 @@ fn run_table(groups: &[Group]) -> Markup {
                 tr {
                     th { "Run" }
                     @for key in &keys { th { code { (key) } } }
-                    @for heading in ["Final training return", "Last evaluation", "Steps", "Status"] { th { (heading) } }
-                    @for heading in ["Iterations", "Rejected", "Seconds"] { th { (heading) } }
+                    @for heading in headings { th { (heading) } }
                 }
                 @for (group, colour) in coloured(groups) {
                     @for run in &group.runs {

@@ -47,7 +47,7 @@ fn draw(figure: &Figure, marks: &[Mark], groups: &[Group]) -> Markup {
         });
         let band =
             section.iter().any(|group| group.runs.len() > 1).then_some("Of seeds: median and middle half.");
-        let shown = marks.iter().filter(|(_, has)| section.iter().flat_map(|group| &group.runs).any(has));
+        let shown = marks.iter().filter(|(_, has)| group::runs(section).any(has));
         Panel {
             title: format!("{} on {}", figure.title, section[0].env()),
             chart: figure.chart(section),

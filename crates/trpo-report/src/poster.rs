@@ -35,7 +35,8 @@ pub fn draw(description: &str, panels: impl IntoIterator<Item = Panel>) -> Marku
         let line = |row: usize| height + 36 + PLOT_HEIGHT + 56 + row * LINE_HEIGHT;
         drawn.push(html! {
             text x=(MARGIN) y=(height + 20) font-size="15" font-weight="600" { (title) }
-            svg x=(MARGIN) y=(height + 36) width=(WIDTH - MARGIN - 24) height=(PLOT_HEIGHT) overflow="visible" {
+            svg x=(MARGIN) y=(height + 36) width=(WIDTH - MARGIN - 24) height=(PLOT_HEIGHT)
+                overflow="visible" {
                 (chart.draw())
             }
             @for (row, entry) in legend.iter().enumerate() { (entry.draw(line(row))) }
@@ -46,8 +47,9 @@ pub fn draw(description: &str, panels: impl IntoIterator<Item = Panel>) -> Marku
         height = line(legend.len() + usize::from(key.is_some()));
     }
     html! {
-        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
-            color=(INK) fill=(INK) font-family="system-ui, sans-serif" font-size="13" role="img" {
+        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
+            viewBox={ "0 0 " (width) " " (height) } color=(INK) fill=(INK)
+            font-family="system-ui, sans-serif" font-size="13" role="img" {
             title { (description) }
             @for panel in drawn { (panel) }
         }

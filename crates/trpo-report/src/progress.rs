@@ -27,7 +27,7 @@ impl Progress {
         let noise = (run.return_jumps.get().unwrap_or(0.0) / 2.0).sqrt();
         let quarter = returns.len().div_ceil(4);
         let rise = mean(&returns[returns.len() - quarter..]) - mean(&returns[..quarter]);
-        let standard_error = noise * (8.0 / (run.return_jumps.count + 1) as f64).sqrt();
+        let standard_error = noise * (8.0 / run.returns() as f64).sqrt();
         let trends_up = rise > 3.0 * standard_error;
         Some(Self { start, best: tenths.fold(end, f64::max), end, noise, trends_up })
     }

@@ -40,11 +40,7 @@ pub const MORE_CRITIC_EPOCHS: Remedy = &[("more", "critic.epochs"), ("more", "up
 
 /// What shortens this run's steps. A smaller δ does not, if they ignore the one that it has.
 pub fn shorter_steps(run: &Run) -> Remedy {
-    if run.overshot && run.settings.get("update.learning_rate").is_some() {
-        SLOWER_POLICY
-    } else {
-        SHORTER_STEPS
-    }
+    if run.overshot && run.uses_adam() { SLOWER_POLICY } else { SHORTER_STEPS }
 }
 
 /// A sentence to append, with its leading space. Empty if the run has none of the settings.

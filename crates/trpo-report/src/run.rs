@@ -118,6 +118,16 @@ impl Run {
         self.history.bins.last().map_or(0, |bin| bin.steps)
     }
 
+    /// How many iterations have a return.
+    pub fn returns(&self) -> usize {
+        self.return_jumps.count + usize::from(self.last_return.is_some())
+    }
+
+    /// Whether its policy learns by Adam.
+    pub fn uses_adam(&self) -> bool {
+        self.settings.get("update.learning_rate").is_some()
+    }
+
     /// Whether it began from a trained policy, and so may have nothing left to learn.
     pub fn starts_trained(&self) -> bool {
         self.settings.get("policy.from").is_some()

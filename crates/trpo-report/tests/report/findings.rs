@@ -192,7 +192,10 @@ fn useless_critic() {
     assert_says(findings("rollout.normalize = false", 40, share(0.0)), &["rollout.normalize=true"]);
     assert_eq!(findings("", 40, share(0.15)), "");
     assert_eq!(findings("", 15, share(0.0)), "");
-    let solved = |i: u32| json!({ "return": (50 * i).min(500), "explained_variance": if i < 10 { 0.6 } else { -4.0 } });
+    let solved = |i: u32| {
+        let share = if i < 10 { 0.6 } else { -4.0 };
+        json!({ "return": (50 * i).min(500), "explained_variance": share })
+    };
     assert_eq!(findings("", 60, solved), "");
 }
 

@@ -1,6 +1,7 @@
 //! The settings that a comparison compares.
 
 use toml::{Table, Value};
+use trpo_report::INCIDENTAL;
 
 use crate::error::usage;
 use crate::settings::Sources;
@@ -16,7 +17,7 @@ pub(super) struct Variant {
 pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<Vec<Variant>, Error> {
     let mut combinations = vec![sources.clone()];
     for (index, (key, values)) in varied.iter().enumerate() {
-        if let "seed" | "threads" | "checkpoint_seconds" = key.as_str() {
+        if INCIDENTAL.contains(&key.as_str()) {
             return Err(usage(format!(
                 "`{key}` cannot be varied: runs that differ only in it are repeats of one experiment"
             )));
