@@ -3,6 +3,9 @@
 //! Burn's autodiff is first-order. But [`Graph::pullback`] turns a graph into the graph of its
 //! gradient, so applying it twice is double backprop, from Burn's own derivative rules.
 //!
+//! This crate is internal: apart from what `trpo` re-exports, its API may change in any release, and
+//! so may the methods of [`TracedModule`] that take or give a [`Graph`] or an [`Outline`].
+//!
 //! ```
 //! use trpo_graph::{ROWS, trace};
 //!

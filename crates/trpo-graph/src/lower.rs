@@ -36,8 +36,7 @@ impl Builder {
     }
 
     /// x · scale + shift, where both lie along `axis` of x.
-    pub(crate) fn affine(&mut self, x: Id, scale: Option<Id>, shift: Option<Id>, axis: usize) -> Id {
-        let mut x = x;
+    pub(crate) fn affine(&mut self, mut x: Id, scale: Option<Id>, shift: Option<Id>, axis: usize) -> Id {
         for (function, vector) in [(Mul, scale), (Add, shift)] {
             if let Some(vector) = vector {
                 let shape = resized(&vec![1; self.shape(x).len()], axis, self.shape(vector)[0]);
@@ -154,8 +153,7 @@ impl Builder {
         self.binary(Sub, one, x)
     }
 
-    pub(crate) fn clamp(&mut self, x: Id, low: Option<f32>, high: Option<f32>) -> Id {
-        let mut x = x;
+    pub(crate) fn clamp(&mut self, mut x: Id, low: Option<f32>, high: Option<f32>) -> Id {
         if let Some(low) = low.map(|low| self.scalar_like(low, x)) {
             let below = self.binary(Greater, low, x);
             x = self.select(below, low, x);

@@ -7,7 +7,7 @@
 pub const ROWS: usize = 65_521;
 
 /// Whether an axis of this length counts rows.
-pub fn counts_rows(length: usize) -> bool {
+pub(crate) fn counts_rows(length: usize) -> bool {
     length > 0 && length.is_multiple_of(ROWS)
 }
 

@@ -41,7 +41,7 @@ impl Builder {
     }
 
     /// One number, of a rank that broadcasts with `other`.
-    pub fn scalar_like(&mut self, value: f32, other: Id) -> Id {
+    pub(crate) fn scalar_like(&mut self, value: f32, other: Id) -> Id {
         self.full(value, &vec![1; self.shape(other).len()])
     }
 
