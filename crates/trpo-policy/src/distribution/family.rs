@@ -118,18 +118,20 @@ impl Family {
     pub fn sample(&self, parameters: &[f32], rng: &mut impl Rng, action: &mut [f32]) {
         match *self {
             Self::Categorical { choices } | Self::MultiCategorical { choices, .. } => {
-                let pairs = action.iter_mut().zip(parameters.chunks(choices));
-                pairs.for_each(|(value, logits)| *value = categorical::sample(logits, rng) as f32);
+                for (value, logits) in action.iter_mut().zip(parameters.chunks(choices)) {
+                    *value = categorical::sample(logits, rng) as f32;
+                }
             }
             Self::Gaussian { .. } => gaussian::sample(parameters, rng, action),
             Self::Beta { dimensions } => {
-                (0..dimensions)
-                    .for_each(|i| action[i] = beta::sample(parameters[i], parameters[dimensions + i], rng));
+                for (i, value) in action[..dimensions].iter_mut().enumerate() {
+                    *value = beta::sample(parameters[i], parameters[dimensions + i], rng);
+                }
             }
             Self::Joint(_) => {
-                self.parts().for_each(|part| {
-                    part.family.sample(&parameters[part.parameters], rng, &mut action[part.action])
-                });
+                for part in self.parts() {
+                    part.family.sample(&parameters[part.parameters], rng, &mut action[part.action]);
+                }
             }
         }
     }
@@ -138,18 +140,20 @@ impl Family {
     pub fn mode(&self, parameters: &[f32], action: &mut [f32]) {
         match *self {
             Self::Categorical { choices } | Self::MultiCategorical { choices, .. } => {
-                let pairs = action.iter_mut().zip(parameters.chunks(choices));
-                pairs.for_each(|(value, logits)| *value = categorical::mode(logits) as f32);
+                for (value, logits) in action.iter_mut().zip(parameters.chunks(choices)) {
+                    *value = categorical::mode(logits) as f32;
+                }
             }
             Self::Gaussian { dimensions } => action.copy_from_slice(&parameters[..dimensions]),
             Self::Beta { dimensions } => {
-                (0..dimensions)
-                    .for_each(|i| action[i] = beta::mode(parameters[i], parameters[dimensions + i]));
+                for (i, value) in action[..dimensions].iter_mut().enumerate() {
+                    *value = beta::mode(parameters[i], parameters[dimensions + i]);
+                }
             }
             Self::Joint(_) => {
-                self.parts().for_each(|part| {
-                    part.family.mode(&parameters[part.parameters], &mut action[part.action])
-                });
+                for part in self.parts() {
+                    part.family.mode(&parameters[part.parameters], &mut action[part.action]);
+                }
             }
         }
     }

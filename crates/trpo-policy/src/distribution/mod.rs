@@ -65,12 +65,12 @@ impl Distribution {
         let mut start = 0;
         let parameters = self.by_parts(|part| {
             let own = columns(&self.parameters, &part.parameters);
-            let Some(_) = part.family.choices() else { return own };
-            start += part.parameters.len();
-            own.mask_fill(
-                columns(&mask, &(start - part.parameters.len()..start)).equal_elem(0.0),
-                f32::NEG_INFINITY,
-            )
+            if part.family.choices().is_none() {
+                return own;
+            }
+            let flags = start..start + part.parameters.len();
+            start = flags.end;
+            own.mask_fill(columns(&mask, &flags).equal_elem(0.0), f32::NEG_INFINITY)
         });
         Self { family: self.family.clone(), parameters }
     }
@@ -150,14 +150,14 @@ impl Distribution {
     fn of(&self, part: &Part) -> Tensor<2> {
         let own = columns(&self.parameters, &part.parameters);
         let rows = own.dims()[0];
-        part.family
-            .choices()
-            .into_iter()
-            .fold(own, |own, (variables, choices)| own.reshape([rows * variables, choices]))
+        match part.family.choices() {
+            Some((variables, choices)) => own.reshape([rows * variables, choices]),
+            None => own,
+        }
     }
 
-    fn by_parts(&self, mut columns: impl FnMut(&Part) -> Tensor<2>) -> Tensor<2> {
-        Tensor::cat(self.family.parts().map(|part| columns(&part)).collect(), 1)
+    fn by_parts(&self, mut each: impl FnMut(&Part) -> Tensor<2>) -> Tensor<2> {
+        Tensor::cat(self.family.parts().map(|part| each(&part)).collect(), 1)
     }
 
     fn total(&self, term: impl Fn(&Part) -> Tensor<2>) -> Tensor<2> {
