@@ -62,7 +62,7 @@ pub(super) fn find_task(name: &str) -> Result<&'static Task, Error> {
             true => "; to use a settings file, put `--config` before it".to_owned(),
             false => suggest::hint(name, ids.clone()),
         };
-        Error::Usage(format!(
+        usage(format!(
             "there is no environment `{name}`{hint} (built in: {})",
             Vec::from_iter(ids).join(", ")
         ))

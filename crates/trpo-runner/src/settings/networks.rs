@@ -111,7 +111,7 @@ impl PolicySettings {
 pub(super) fn validate_network(section: &str, network: &MlpConfig) -> Result<(), Error> {
     let (key, layers) = (format!("{section}.hidden"), network.hidden.len());
     if layers > 64 {
-        return Err(Error::Usage(format!("`{key}` may have at most 64 layers, not {layers}")));
+        return Err(usage(format!("`{key}` may have at most 64 layers, not {layers}")));
     }
     network.hidden.iter().try_for_each(|&width| within(&key, width as u64, 1, 16_384))
 }

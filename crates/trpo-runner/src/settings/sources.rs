@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use trpo_report::{FORMAT_VERSION, flatten};
 
 use super::environment::find_task;
-use super::table::insert;
+use super::table::{insert, unquoted};
 use super::{Settings, schema};
 use crate::error::usage;
 use crate::{Error, TrainedPolicy};
@@ -39,7 +39,7 @@ impl Entry {
     }
 
     fn text(&self) -> String {
-        self.value.as_str().map_or_else(|| self.value.to_string(), String::from)
+        unquoted(&self.value)
     }
 }
 
@@ -138,32 +138,9 @@ impl Sources {
     }
 
     fn lay_over_preset(&self) -> Result<Settings, Error> {
-        let load = |entry: &Entry| {
-            TrainedPolicy::load(entry.text()).map_err(|error| match error {
-                Error::Usage(cause) => entry.refuse(format_args!("`policy.from`: {cause}")),
-                other => other,
-            })
-        };
-        let saved = self.last("policy.from").filter(|entry| entry.text() != "unset").map(load).transpose()?;
-        let mut settings = Settings::default();
-        let named = self.last("env.id");
-        let name = named
-            .map_or_else(|| saved.as_ref().map_or(&settings.env, TrainedPolicy::env).id.clone(), Entry::text);
-        (settings.env.id, settings.env.arguments) = match find_task(&name) {
-            Ok(task) => (task.id.to_owned(), Table::try_from(task.default_arguments()).map_err(usage)?),
-            Err(_) if self.any_environment => (name, Table::new()),
-            Err(error) => return Err(named.map_or_else(|| usage(&error), |entry| entry.refuse(&error))),
-        };
-
-        let mut presets: Table = PRESETS.parse().map_err(usage)?;
-        if let Some(Value::Table(mut table)) = presets.remove(&settings.env.id).filter(|_| !self.skip_preset)
-        {
-            // Each method brings its own defaults, and these values were chosen for TRPO.
-            if self.last("update.method").is_some_and(|method| !method.text().eq_ignore_ascii_case("trpo")) {
-                table.remove("update");
-            }
-            let mut preset = Self::default();
-            flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
+        let saved = self.saved_policy()?;
+        let mut settings = self.defaults(saved.as_ref())?;
+        if let Some(preset) = self.preset(&settings.env.id)? {
             settings = preset.lay_over(&settings)?;
         }
         self.copies.iter().for_each(|&copies| settings.rollout.share_among(copies));
@@ -188,6 +165,46 @@ impl Sources {
             settings.env.arguments.extend(own.map(|name| (name.to_owned(), Value::from(false))));
         }
         given.lay_over(&settings)
+    }
+
+    /// The policy in `policy.from`.
+    fn saved_policy(&self) -> Result<Option<TrainedPolicy>, Error> {
+        let load = |entry: &Entry| {
+            TrainedPolicy::load(entry.text()).map_err(|error| match error {
+                Error::Usage(cause) => entry.refuse(format_args!("`policy.from`: {cause}")),
+                other => other,
+            })
+        };
+        self.last("policy.from").filter(|entry| entry.text() != "unset").map(load).transpose()
+    }
+
+    /// The defaults, on the environment that is named or else on the saved policy's.
+    fn defaults(&self, saved: Option<&TrainedPolicy>) -> Result<Settings, Error> {
+        let mut settings = Settings::default();
+        let named = self.last("env.id");
+        let name =
+            named.map_or_else(|| saved.map_or(&settings.env, TrainedPolicy::env).id.clone(), Entry::text);
+        (settings.env.id, settings.env.arguments) = match find_task(&name) {
+            Ok(task) => (task.id.to_owned(), Table::try_from(task.default_arguments()).map_err(usage)?),
+            Err(_) if self.any_environment => (name, Table::new()),
+            Err(error) => return Err(named.map_or_else(|| usage(&error), |entry| entry.refuse(&error))),
+        };
+        Ok(settings)
+    }
+
+    /// This environment's preset, if it has one and that is wanted.
+    fn preset(&self, id: &str) -> Result<Option<Self>, Error> {
+        let mut presets: Table = PRESETS.parse().map_err(usage)?;
+        let Some(Value::Table(mut table)) = presets.remove(id).filter(|_| !self.skip_preset) else {
+            return Ok(None);
+        };
+        // Each method brings its own defaults, and these values were chosen for TRPO.
+        if self.last("update.method").is_some_and(|method| !method.text().eq_ignore_ascii_case("trpo")) {
+            table.remove("update");
+        }
+        let mut preset = Self::default();
+        flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
+        Ok(Some(preset))
     }
 
     /// Whether an earlier run chose this value under a choice that has now been made otherwise.

@@ -17,16 +17,18 @@ pub(crate) struct Change {
 impl Change {
     /// Says that the setting must have its new value.
     pub(crate) fn as_demand(&self) -> String {
-        format!("`{}` must be {}", self.key, self.new.as_ref().map_or("unset".into(), Value::to_string))
+        format!("`{}` must be {}", self.key, shown(&self.new))
     }
 }
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [old, new] =
-            [&self.old, &self.new].map(|value| value.as_ref().map_or("unset".into(), Value::to_string));
-        write!(f, "`{}` was {old} and is now {new}", self.key)
+        write!(f, "`{}` was {} and is now {}", self.key, shown(&self.old), shown(&self.new))
     }
+}
+
+fn shown(value: &Option<Value>) -> String {
+    value.as_ref().map_or("unset".into(), Value::to_string)
 }
 
 impl Settings {
@@ -74,4 +76,9 @@ pub(super) fn insert(table: &mut Table, key: &str, value: Option<Value>) {
         _ if let Some(value) = value => drop(table.insert(key.to_owned(), value)),
         _ => drop(table.remove(key)),
     }
+}
+
+/// A value as it would be typed: text without its quotes, and anything else as TOML.
+pub(super) fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
