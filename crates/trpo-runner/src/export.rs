@@ -9,6 +9,7 @@ use trpo_graph::{Binary, Builder, Graph, Id, OnnxPort, OnnxType, ROWS, trace};
 
 use crate::actions::{ActionBounds, Element};
 use crate::encoding::Encoding;
+use crate::error::usage;
 use crate::normalizer::Normalizer;
 use crate::{Error, TrainedPolicy, whole_file};
 
@@ -31,26 +32,20 @@ impl TrainedPolicy {
 
         let bytes = self.acting_graph(&inputs)?.to_onnx(&inputs, &outputs);
         if bytes.len() > MAX_BYTES {
-            return Err(Error::Usage("the policy is larger than the 2 GB that an ONNX file can hold".into()));
+            return Err(usage("the policy is larger than the 2 GB that an ONNX file can hold"));
         }
         whole_file::write_result(path.as_ref(), "onnx", &bytes)
     }
 
     fn acting_graph(&self, ports: &[OnnxPort]) -> Result<Graph, Error> {
         let (network, parameter_size) = (self.network.graph(), self.family.parameter_size());
-        let before = trace(&[&network.inputs()[1]], |inputs| {
-            let encoding = Encoding::of(&self.spec);
-            vec![
-                self.normalizer
-                    .iter()
-                    .fold(inputs.get(0), |rows, normalizer| normalize(rows, normalizer, &encoding)),
-            ]
+        let before = trace(&[&network.inputs()[1]], |inputs| match &self.normalizer {
+            Some(normalizer) => vec![normalize(inputs.get(0), normalizer, &Encoding::of(&self.spec))],
+            None => vec![inputs.get(0)],
         })?;
         let after = trace(&[&[ROWS, parameter_size]], |inputs| {
-            vec![fit(
-                Distribution::from_parameters(&self.family, inputs.get(0)).mode(),
-                &ActionBounds::of(&self.spec.action),
-            )]
+            let modes = Distribution::from_parameters(&self.family, inputs.get(0)).mode();
+            vec![fit(modes, &ActionBounds::of(&self.spec.action))]
         })?;
 
         let mut b = Builder::default();

@@ -13,7 +13,7 @@ use trpo_graph::Outline;
 
 use crate::actions::check_serves;
 use crate::encoding::Encoding;
-use crate::error::Fault;
+use crate::error::{Fault, usage};
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::run_folder::POLICY;
@@ -58,7 +58,7 @@ impl TrainedPolicy {
     /// Reads a policy file, or the last policy of a run folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let refuse = |cause: &str| Err(Error::Usage(format!("{}: {cause}", path.display())));
+        let refuse = |cause: &str| Err(usage(format!("{}: {cause}", path.display())));
         let path = &match path.join(POLICY) {
             _ if !path.exists() => return refuse("there is no such file or run folder"),
             _ if !path.is_dir() => path.to_owned(),
@@ -137,15 +137,11 @@ impl TrainedPolicy {
 
         let tensor = |name: &str, shape: &[usize]| -> Result<Vec<f32>, Fault> {
             let tensor = file.tensor(name)?;
-            match floats(&tensor) {
-                values
-                    if (tensor.dtype(), tensor.shape()) == (Dtype::F32, shape)
-                        && values.iter().all(|x| x.is_finite()) =>
-                {
-                    Ok(values)
-                }
-                _ => Err(format!("`{name}` must hold finite F32 values in shape {shape:?}").into()),
+            let (values, fits) = (floats(&tensor), tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
+            if !fits || !values.iter().all(|x| x.is_finite()) {
+                return Err(format!("`{name}` must hold finite F32 values in shape {shape:?}").into());
             }
+            Ok(values)
         };
         let mut theta = Vec::new();
         for parameter in network.layout() {

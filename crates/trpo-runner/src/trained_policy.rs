@@ -4,6 +4,7 @@ use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
 use trpo_env::{Factory, Leaf, Space, Spec};
 
 use crate::encoding::Encoding;
+use crate::error::usage;
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::row_layout::{Memory, RowLayout};
@@ -123,7 +124,7 @@ impl TrainedPolicy {
         } else {
             return Ok(());
         };
-        Err(Error::Usage(difference))
+        Err(usage(difference))
     }
 }
 

@@ -24,10 +24,8 @@ pub fn schedule(scenes: &[Scene]) -> Result<Vec<Shot<'_>>, Fault> {
     for scene in scenes {
         let seconds = scene.step_seconds;
         if !(seconds > 0.0 && seconds <= LONGEST_STEP_SECONDS) {
-            return Err(format!(
-                "a scene's step must last more than 0 and at most {LONGEST_STEP_SECONDS} seconds, not {seconds:?}"
-            )
-            .into());
+            let allowed = format!("more than 0 and at most {LONGEST_STEP_SECONDS} seconds");
+            return Err(format!("a scene's step must last {allowed}, not {seconds:?}").into());
         }
         if starts.last().is_none_or(|&(start, _)| tick(clock) >= start + SHORTEST) {
             starts.push((tick(clock), scene));
