@@ -60,7 +60,7 @@ class TRPO:
             if key.startswith("env.") and key != "env.max_episode_steps":
                 raise ValueError(f"`{key}` is for an environment that is given by its id")
         given.append(("env.id", source.name if source else str(env), True))
-        self._folder = self._new_folder() if out is None else os.path.abspath(out)
+        self._folder = self._choose_folder(out)
         self._run: _core.Run | None = _core.Run.start(source, given, preset, self._folder)
         self._seeds = random.Random(self.settings["seed"])
         self._use(self._run.policy())
@@ -77,7 +77,7 @@ class TRPO:
         if env is not None and not _core.holds_run(path):
             return cls(env, settings={"policy.from": path}, out=out)
         model = cls.__new__(cls)
-        model._folder = model._new_folder() if out is None else os.path.abspath(out)
+        model._folder = model._choose_folder(out)
         model._run, model._seeds = None, random.Random(0)
         model._use(policy)
         if _core.holds_run(path):
@@ -201,7 +201,9 @@ class TRPO:
             )
         return self._run
 
-    def _new_folder(self) -> str:
+    def _choose_folder(self, out: Path | None) -> str:
+        if out is not None:
+            return os.path.abspath(out)
         folder = tempfile.mkdtemp(prefix="trpo-")
         self._removal = weakref.finalize(self, _remove, folder, os.getpid())
         return folder
