@@ -53,6 +53,26 @@ impl Column {
         Self { tiles: Buffer::default(), rows, width, lender: None, source: Some(source) }
     }
 
+    /// The number of rows, and of values in each.
+    pub fn size(&self) -> [usize; 2] {
+        [self.rows, self.width]
+    }
+
+    /// The column of the rows with these indices.
+    ///
+    /// # Panics
+    ///
+    /// If it is read on demand, or has no such rows.
+    pub fn pick(&self, picked: &[usize]) -> Self {
+        let lanes = tile_for(self.rows);
+        let values = |&row: &usize| {
+            let first = (row - row % lanes) * self.width + row % lanes;
+            self.tiles[first..].iter().step_by(lanes).take(self.width).copied()
+        };
+        let values = Vec::from_iter(picked.iter().flat_map(values));
+        Self::from_rows(picked.len(), self.width, |row| &values[row * self.width..][..self.width])
+    }
+
     /// Whether it is [read on demand](Self::on_demand).
     pub fn is_on_demand(&self) -> bool {
         self.source.is_some()

@@ -6,6 +6,7 @@ use burn::backend::{Autodiff, AutodiffBackend};
 use burn::tensor::FloatDType;
 
 use crate::import::Origin;
+use crate::replay::Kernels;
 use crate::trace::record;
 use crate::{Builder, Convolution, Error, Graph, ROWS};
 
@@ -29,7 +30,15 @@ impl Graph {
             let zeros = Tape::float_zeros(shapes[input].to_vec().into(), device, FloatDType::F32);
             let inner_product = |(a, b)| Tape::float_sum(Tape::float_mul(a, b));
             let pairs = self
-                .replay_with::<Tape>(arguments, ROWS, device, Convolution::compute_tracked::<CaptureBackend>)
+                .replay_with::<Tape>(
+                    arguments,
+                    ROWS,
+                    device,
+                    Kernels {
+                        convolve: Convolution::compute_tracked::<CaptureBackend>,
+                        ..Kernels::default()
+                    },
+                )
                 .into_iter()
                 .zip(cotangents);
             let total = pairs.map(inner_product).fold(inner_product((leaf.clone(), zeros)), Tape::float_add);

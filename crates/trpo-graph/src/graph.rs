@@ -25,6 +25,19 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// The multiply-adds of its matrix products and convolutions, for one row.
+    pub fn multiply_adds(&self) -> usize {
+        let size = |shape: &[usize]| crate::shape::with_rows(shape, 1).iter().product::<usize>();
+        let of_node = |node: &Node| match (&node.op, node.shape.last()) {
+            (Op::Matmul, _) => size(&node.shape) * self.nodes[node.operands[0]].shape.last().unwrap_or(&1),
+            (Op::Convolution(_), Some(channels)) => {
+                size(&node.shape) / channels * size(&self.nodes[node.operands[1]].shape)
+            }
+            _ => 0,
+        };
+        self.nodes.iter().map(of_node).sum()
+    }
+
     /// The graph of those `nodes` that the outputs need.
     pub(crate) fn pruned(inputs: Vec<Vec<usize>>, nodes: &[Node], outputs: &[Id]) -> Self {
         let mut needed = vec![false; nodes.len()];

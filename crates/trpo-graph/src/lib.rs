@@ -27,6 +27,7 @@ mod error;
 mod graph;
 mod hoist;
 mod import;
+mod long_axes;
 mod lower;
 mod module;
 mod onnx;

@@ -2,9 +2,10 @@
 //! differentiation both go through this one interpreter.
 
 use burn::backend::tensor::{BoolTensor, FloatTensor};
-use burn::backend::{Backend, BackendTypes, Slice, get_or_init_device_settings};
+use burn::backend::{Backend, BackendTypes, get_or_init_device_settings};
 use burn::tensor::{BoolDType, FloatDType, TensorData};
 
+use crate::long_axes::{matmul_in_stages, narrow};
 use crate::shape::with_rows;
 use crate::{Binary, Bits, Convolution, Graph, Node, Op, Reduction, Unary};
 
@@ -16,7 +17,22 @@ impl Graph {
         rows: usize,
         device: &B::Device,
     ) -> Vec<FloatTensor<B>> {
-        self.replay_with::<B>(inputs, rows, device, Convolution::compute::<B>)
+        self.replay_with::<B>(inputs, rows, device, Kernels::default())
+    }
+
+    /// The same, in the operations that suit a GPU.
+    pub fn replay_on_gpu<B: Backend>(
+        &self,
+        inputs: Vec<FloatTensor<B>>,
+        rows: usize,
+        device: &B::Device,
+    ) -> Vec<FloatTensor<B>> {
+        let kernels = Kernels {
+            matmul: matmul_in_stages::<B>,
+            reduce: Reduction::in_stages::<B>,
+            ..Kernels::default()
+        };
+        self.replay_with::<B>(inputs, rows, device, kernels)
     }
 
     pub(crate) fn replay_with<B: Backend>(
@@ -24,18 +40,11 @@ impl Graph {
         inputs: Vec<FloatTensor<B>>,
         rows: usize,
         device: &B::Device,
-        convolve: Convolve<B>,
+        kernels: Kernels<B>,
     ) -> Vec<FloatTensor<B>> {
         let values = Vec::with_capacity(self.nodes().len());
-        let mut replay = Replay::<B> {
-            graph: self,
-            inputs,
-            rows,
-            device,
-            convolve,
-            values,
-            reads_left: self.use_counts(),
-        };
+        let mut replay =
+            Replay::<B> { graph: self, inputs, rows, device, kernels, values, reads_left: self.use_counts() };
         for node in self.nodes() {
             // Most scalars are passed as numbers and never become tensors.
             let value = (!matches!(node.op, Op::Scalar(_))).then(|| replay.compute(node));
@@ -48,12 +57,25 @@ impl Graph {
 type Convolve<B> =
     fn(Convolution, [FloatTensor<B>; 2], &[usize], &<B as BackendTypes>::Device) -> FloatTensor<B>;
 
+/// The operations that can be done in more than one way.
+pub(crate) struct Kernels<B: Backend> {
+    pub(crate) convolve: Convolve<B>,
+    pub(crate) matmul: fn(FloatTensor<B>, FloatTensor<B>) -> FloatTensor<B>,
+    pub(crate) reduce: fn(Reduction, FloatTensor<B>, usize) -> FloatTensor<B>,
+}
+
+impl<B: Backend> Default for Kernels<B> {
+    fn default() -> Self {
+        Self { convolve: Convolution::compute::<B>, matmul: B::float_matmul, reduce: Reduction::at_once::<B> }
+    }
+}
+
 struct Replay<'a, B: Backend> {
     graph: &'a Graph,
     inputs: Vec<FloatTensor<B>>,
     rows: usize,
     device: &'a B::Device,
-    convolve: Convolve<B>,
+    kernels: Kernels<B>,
     values: Vec<Option<FloatTensor<B>>>,
     reads_left: Vec<usize>,
 }
@@ -101,20 +123,18 @@ impl<B: Backend> Replay<'_, B> {
                     then,
                 )
             }
-            Op::Matmul => B::float_matmul(self.read(x[0]), self.read(x[1])),
+            Op::Matmul => (self.kernels.matmul)(self.read(x[0]), self.read(x[1])),
             Op::Convolution(kind) => {
-                (self.convolve)(kind, [self.read(x[0]), self.read(x[1])], &shape, self.device)
+                (self.kernels.convolve)(kind, [self.read(x[0]), self.read(x[1])], &shape, self.device)
             }
-            Op::Reduce(Reduction::Sum, axis) => B::float_sum_dim(self.read(x[0]), axis),
-            Op::Reduce(Reduction::Max, axis) => B::float_max_dim(self.untracked(x[0]), axis),
+            Op::Reduce(Reduction::Sum, axis) => (self.kernels.reduce)(Reduction::Sum, self.read(x[0]), axis),
+            Op::Reduce(Reduction::Max, axis) => {
+                (self.kernels.reduce)(Reduction::Max, self.untracked(x[0]), axis)
+            }
             Op::Reshape => B::float_reshape(self.read(x[0]), shape.into()),
             Op::Expand => self.expanded(x[0], &shape),
             Op::Permute(ref axes) => B::float_permute(self.read(x[0]), axes),
-            Op::Slice { axis, start } => {
-                let mut slices: Vec<Slice> = shape.iter().map(|&length| (0..length).into()).collect();
-                slices[axis] = (start..start + shape[axis]).into();
-                B::float_slice(self.read(x[0]), &slices)
-            }
+            Op::Slice { axis, start } => narrow::<B>(self.read(x[0]), axis, start..start + shape[axis]),
             Op::Concat(axis) => B::float_cat(x.iter().map(|&id| self.read(id)).collect(), axis),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::Rng;
-use trpo::{Agent, Family, InstructionSet, TracedModule};
+use trpo::{Agent, Engine, Family, Forward, InstructionSet, TracedModule, Vector};
 use trpo_cpu::Evaluator;
 
 use crate::actions::ActionBounds;
@@ -26,6 +26,8 @@ pub enum Choice {
 #[derive(Clone)]
 pub struct Actor {
     network: Evaluator,
+    /// In its place, for a large network: the same on a GPU, with its θ.
+    gpu: Option<(Forward, Vector)>,
     /// A recurrent critic's next state, which only training needs.
     critic: Option<Evaluator>,
     choice: Choice,
@@ -73,6 +75,7 @@ impl Actor {
             critic: critic
                 .map(|critic| compile(layout.critic_state(critic)?, &vec![0.0; critic.parameter_count()]))
                 .transpose()?,
+            gpu: None,
             choice,
             layout,
             encoding: Arc::new(Encoding::of(&policy.spec)),
@@ -88,6 +91,12 @@ impl Actor {
         })
     }
 
+    pub(crate) fn move_to(&mut self, gpu: &Engine, policy: &TrainedPolicy) -> Result<(), Error> {
+        let network = self.layout.policy(&policy.network, &self.family, None)?;
+        self.gpu = Some((Forward::new(gpu, network)?, policy.theta.clone().into()));
+        Ok(())
+    }
+
     /// The most likely action for one raw observation, followed by its mask if the policy has one. The
     /// action lies within its space, and a choice is its index. It allocates no memory.
     ///
@@ -95,9 +104,11 @@ impl Actor {
     pub fn act(&mut self, observation: &[f32]) -> Result<&[f32], Error> {
         self.check(observation, 1)?;
         let mut state = std::mem::take(&mut self.state);
-        self.decide(observation, &mut state, |_, family, parameters, action| family.mode(parameters, action));
+        let decided = self
+            .decide(observation, &mut state, |_, family, parameters, action| family.mode(parameters, action))
+            .map(drop);
         self.state = state;
-        Ok(&self.actions)
+        decided.map(|()| &self.actions[..])
     }
 
     /// Forgets the past, as at the start of an episode.
@@ -126,9 +137,9 @@ impl Actor {
                 self.state_size()
             )));
         }
-        Ok(self.decide(observations, states, |_, family, parameters, action| {
+        self.decide(observations, states, |_, family, parameters, action| {
             choice.make(family, parameters, rng, action)
-        }))
+        })
     }
 
     fn check(&self, observations: &[f32], rows: usize) -> Result<(), Error> {
@@ -148,7 +159,10 @@ impl Actor {
 
     /// Takes up the agent's present parameters.
     pub(crate) fn follow(&mut self, agent: &Agent) -> Result<(), Error> {
-        self.network.set_shared(&agent.policy.parameters().to_vec()?);
+        match &mut self.gpu {
+            Some((_, theta)) => theta.clone_from(agent.policy.parameters()),
+            None => self.network.set_shared(&agent.policy.parameters().to_vec()?),
+        }
         if let Some((evaluator, critic)) = self.critic.as_mut().zip(agent.critic.as_ref()) {
             evaluator.set_shared(&critic.parameters().to_vec()?);
         }
@@ -187,7 +201,7 @@ impl Actor {
         observations: &[f32],
         memories: &mut [f32],
         mut choose: impl FnMut(usize, &Family, &[f32], &mut [f32]),
-    ) -> &[f32] {
+    ) -> Result<&[f32], Error> {
         let (rows, mut inputs) =
             (observations.len() / self.layout.input_size, std::mem::take(&mut self.inputs));
         self.write_rows(observations, memories, &mut inputs);
@@ -201,7 +215,10 @@ impl Actor {
         let output_size = parameter_size + state_size;
         self.outputs.resize(rows * output_size, 0.0);
         self.samples.resize(rows * action_size, 0.0);
-        self.network.run(&self.inputs, &mut self.outputs);
+        match &self.gpu {
+            Some((network, theta)) => self.outputs = network.run(theta, &self.inputs)?,
+            None => self.network.run(&self.inputs, &mut self.outputs),
+        }
         if let Some(critic) = &mut self.critic {
             self.critic_states.resize(rows * critic_size, 0.0);
             critic.run(&self.inputs, &mut self.critic_states);
@@ -227,7 +244,7 @@ impl Actor {
         }
         self.samples.clone_into(&mut self.actions);
         self.actions.chunks_mut(action_size).for_each(|action| self.bounds.fit(action));
-        &self.actions
+        Ok(&self.actions)
     }
 }
 

@@ -31,6 +31,8 @@ pub struct DeviceCheck {
 impl DeviceCheck {
     /// The largest `product_error` that passes.
     pub const PRODUCT_LIMIT: f64 = 1e-4;
+    /// The same on CUDA, where Burn rounds the factors of a matrix product to the 10 bits of TF32.
+    pub const CUDA_PRODUCT_LIMIT: f64 = 1e-2;
     /// The largest `step_error` that passes.
     pub const STEP_LIMIT: f64 = 1e-2;
 }
@@ -43,15 +45,11 @@ pub fn check(
 ) -> Result<Vec<DeviceCheck>, Error> {
     let mut engines = Vec::new();
     for &device in devices {
-        match device.engine()? {
-            Engine::Cpu(_) => {
-                engines.extend(
-                    InstructionSet::available()
-                        .iter()
-                        .map(|&set| (device, Some(set.name()), Engine::Cpu(set))),
-                );
-            }
-            engine => engines.push((device, None, engine)),
+        if device == Device::Cpu {
+            let sets = InstructionSet::available().into_iter();
+            engines.extend(sets.map(|set| (device, Some(set.name()), Engine::cpu_with(set))));
+        } else {
+            engines.push((device, None, device.engine()?));
         }
     }
     let rows = settings.rollout.envs.saturating_mul(settings.rollout.steps);
@@ -75,7 +73,12 @@ pub fn check(
         let check = |(device, instructions, engine)| {
             let (product_error, step) = measure(compile(&engine)?, &policy, &batch, settings)?;
             let step_error = worst_error(&policy.network, &reference, &step);
-            let passed = product_error <= DeviceCheck::PRODUCT_LIMIT && step_error <= DeviceCheck::STEP_LIMIT;
+            let limit = if device == Device::Cuda {
+                DeviceCheck::CUDA_PRODUCT_LIMIT
+            } else {
+                DeviceCheck::PRODUCT_LIMIT
+            };
+            let passed = product_error <= limit && step_error <= DeviceCheck::STEP_LIMIT;
             Ok(DeviceCheck { device, instructions, product_error, step_error, passed })
         };
         engines.into_iter().map(check).collect()

@@ -46,8 +46,11 @@ pub enum Error {
 
 impl Error {
     /// Whether the run itself went wrong, so that resuming it would repeat this.
-    pub fn is_of_training(&self) -> bool {
-        matches!(self, Self::Environment { .. } | Self::Diverged(_) | Self::Update(_))
+    pub(crate) fn is_of_training(&self) -> bool {
+        match self {
+            Self::Update(cause) => !matches!(cause, trpo::Error::Device(_)),
+            _ => matches!(self, Self::Environment { .. } | Self::Diverged(_)),
+        }
     }
 
     /// For `map_err`: says which file a failure is about.

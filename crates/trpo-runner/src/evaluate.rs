@@ -1,7 +1,9 @@
 use rand::SeedableRng;
 use serde::Serialize;
+use trpo::Ranks;
 use trpo_env::{Factory, Stream};
 
+use crate::job::Job;
 use crate::rollout::{Group, with_actors};
 use crate::{Actor, Choice, Error, TrainedPolicy};
 
@@ -27,6 +29,18 @@ pub fn evaluate(
     seed: u64,
     choice: Choice,
 ) -> Result<Evaluation, Error> {
+    evaluate_among(&Job::default(), policy, environment, episodes, seed, choice)
+}
+
+/// The same, where each rank plays some of the episodes.
+pub(crate) fn evaluate_among(
+    ranks: &dyn Ranks,
+    policy: &TrainedPolicy,
+    environment: &Factory,
+    episodes: usize,
+    seed: u64,
+    choice: Choice,
+) -> Result<Evaluation, Error> {
     if !(1..=MAX_EPISODES).contains(&episodes) {
         return Err(Error::Usage(format!(
             "the number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}"
@@ -40,8 +54,10 @@ pub fn evaluate(
         }
         Ok(group.episodes[0].total_reward)
     };
-    let streams = Vec::from_iter(episode_streams(seed, episodes).into_iter().enumerate());
-    let returns = with_actors(environment, &policy.actor_for(choice)?, streams, play)?;
+    let (own, mut returns) = (ranks.share(episodes), vec![0.0; episodes]);
+    let streams = Vec::from_iter(episode_streams(seed, own.end).into_iter().enumerate().skip(own.start));
+    returns[own].copy_from_slice(&with_actors(environment, &policy.actor_for(choice)?, streams, play)?);
+    ranks.all_sum(&mut returns);
     let mean_return = returns.iter().sum::<f64>() / episodes as f64;
     let variance = returns.iter().map(|x| (x - mean_return).powi(2)).sum::<f64>() / episodes as f64;
     Ok(Evaluation { episodes, mean_return, std_return: variance.sqrt() })

@@ -24,6 +24,7 @@ mod error;
 mod evaluate;
 mod exploration;
 mod export;
+mod job;
 mod memory;
 mod metrics;
 mod normalizer;

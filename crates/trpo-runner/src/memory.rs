@@ -8,16 +8,20 @@ use crate::actions::family_for;
 use crate::encoding::Encoding;
 use crate::rollout::estimator;
 use crate::settings::Sampling;
-use crate::{Device, Error, Settings};
+use crate::{Error, Settings};
 
 /// How many such runs the memory holds at once, or an error if not even one.
-pub(crate) fn runs_that_fit(settings: &Settings, environment: &Factory) -> Result<usize, Error> {
+pub(crate) fn runs_that_fit(
+    settings: &Settings,
+    environment: &Factory,
+    engine: &Engine,
+) -> Result<usize, Error> {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let available = system.total_memory().min(limit) as f64;
-    let parts = needed_bytes(settings, environment)?;
+    let parts = needed_bytes(settings, environment, engine)?;
     let needed: f64 = parts.iter().map(|(bytes, _)| bytes).sum();
     // Zero means that this system does not tell.
     if available == 0.0 || needed <= available {
@@ -33,7 +37,11 @@ pub(crate) fn runs_that_fit(settings: &Settings, environment: &Factory) -> Resul
 
 /// Estimates for the rollout, the branches and the networks, each with what decides it. They are in `f64`,
 /// where no size overflows.
-fn needed_bytes(settings: &Settings, environment: &Factory) -> Result<[(f64, &'static str); 3], Error> {
+fn needed_bytes(
+    settings: &Settings,
+    environment: &Factory,
+    engine: &Engine,
+) -> Result<[(f64, &'static str); 3], Error> {
     let Settings { rollout, vine, update, memory, .. } = settings;
     let (spec, time_limit) = (environment.spec(), settings.env.max_episode_steps.unwrap_or(1) as f64);
     let (encoding, family) = (Encoding::of(spec), family_for(&spec.action, settings.policy.distribution));
@@ -69,11 +77,12 @@ fn needed_bytes(settings: &Settings, environment: &Factory) -> Result<[(f64, &'s
     let vectors = policy * (update.step.cg_iterations as f64 + 24.0 + threads) + critic * (24.0 + threads);
     let kept = (4.0 * rows * update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
     let sequence = if memory.size > 0 { memory.steps as f64 } else { 1.0 };
-    let tile = match settings.device {
-        Some(Device::Cpu) => trpo_cpu::TILE as f64 * threads * sequence,
-        _ => (Engine::BURN_TILE as f64 * sequence)
-            .min(Engine::BURN_ELEMENTS as f64 / encoding.feature_size() as f64),
+    let tiles_at_once = match engine.device() {
+        None => threads,
+        Some(_) => f64::from(!engine.is_gpu()),
     };
+    let tile =
+        engine.tile_rows(encoding.feature_size() * sequence as usize) as f64 * sequence * tiles_at_once;
     let tiles = 4.0 * tile.min(rows) * (units + critic_units);
     Ok([
         (rows * row + copies + states + kept, row_cause),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trpo::StepReport;
 
 /// A finished training episode: a line of `episodes.csv`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Episode {
     /// The run's step count when it ended.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use trpo::Ranks;
 
 /// The most deviations that a normalised observation may lie from the mean.
 const CLIP: f32 = 10.0;
@@ -34,19 +35,22 @@ impl Moments {
         self.means.len() == width && self.variances.len() == width
     }
 
-    /// Adds rows, by the pairwise update of Chan, Golub and LeVeque.
-    pub(crate) fn absorb(&mut self, rows: &[f32]) {
+    /// Adds the rows of all ranks, by the pairwise update of Chan, Golub and LeVeque.
+    pub(crate) fn absorb(&mut self, rows: &[f32], ranks: &dyn Ranks) {
         let width = self.width();
-        let added = (rows.len() / width) as f64;
-        let average = |term: &dyn Fn(usize, f64) -> f64| {
+        let added = ranks.total(rows.len() / width) as f64;
+        let average = |centres: &[f64], term: fn(f64) -> f64| {
             let mut sums = vec![0.0; width];
             for row in rows.chunks(width) {
-                (0..width).for_each(|feature| sums[feature] += term(feature, row[feature].into()));
+                for ((sum, &x), centre) in sums.iter_mut().zip(row).zip(centres) {
+                    *sum += term(f64::from(x) - centre);
+                }
             }
+            ranks.all_sum(&mut sums);
             sums.into_iter().map(|sum| sum / added).collect::<Vec<_>>()
         };
-        let means = average(&|_, x| x);
-        let variances = average(&|feature, x| (x - means[feature]).powi(2));
+        let means = average(&vec![0.0; width], |x| x);
+        let variances = average(&means, |x| x * x);
         self.count += added;
         let share = added / self.count;
         for feature in 0..width {
@@ -111,12 +115,13 @@ impl Normalizer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::job::Job;
 
     #[test]
     fn batches_merge_to_the_moments_of_all_rows() {
         let mut moments = Moments::new(2);
-        moments.absorb(&[1.0, 1e6]);
-        moments.absorb(&[2.0, 1e6, 3.0, 1e6, 6.0, 1e6]);
+        moments.absorb(&[1.0, 1e6], &Job::default());
+        moments.absorb(&[2.0, 1e6, 3.0, 1e6, 6.0, 1e6], &Job::default());
         assert_eq!(moments.means, [3.0, 1e6]);
         assert!((moments.variances[0] - 3.5).abs() < 1e-12 && moments.variances[1] == 0.0);
 

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
-use crate::advantage::moments;
+use crate::advantage::Moments;
 use crate::batch::check_rows;
 use crate::critic::CriticState;
 use crate::method::TrustRegion;
@@ -85,9 +85,27 @@ impl Agent {
         settings: &UpdateSettings,
     ) -> Result<UpdateReport, Error> {
         settings.validate()?;
-        let Experience { observations, actions, rewards, branches, .. } = experience;
-        Observations::from(observations).check(rewards.len(), self.policy.network().input_width())?;
-        let (advantages, returns) = self.advantages_and_returns(experience, settings)?;
+        let (observations, steps) = (Observations::from(&experience.observations), experience.rewards.len());
+        observations.check(steps, self.policy.network().input_width())?;
+        self.policy.engine.clone().guard(|| {
+            // Once, for the critic's values, the policy's step and the critic's fit.
+            let placed = self.critic.as_ref().map(|critic| critic.layout(steps).rows(observations, None));
+            self.learn(
+                placed.as_ref().map_or(observations, |rows| observations.placed_in(rows)),
+                experience,
+                settings,
+            )
+        })
+    }
+
+    fn learn(
+        &mut self,
+        observations: Observations,
+        experience: &Experience,
+        settings: &UpdateSettings,
+    ) -> Result<UpdateReport, Error> {
+        let Experience { actions, branches, .. } = experience;
+        let (advantages, returns) = self.advantages_and_returns(observations, experience, settings)?;
         let action_values;
         let batch = match branches {
             None => Batch::new(observations, actions, &advantages),
@@ -117,20 +135,22 @@ impl Agent {
             }
         };
         let critic_steps = self.critic.as_ref().map_or(0, CompiledCritic::steps).saturating_sub(steps_before);
-        let variance = self.critic.as_ref().map_or(0.0, |_| moments(&returns).1);
-        let explained_variance = (variance > 0.0).then(|| 1.0 - moments(&advantages).1 / variance);
+        let variance = |values: &[f32]| Moments::of(values, engine.ranks()).variance;
+        let of_returns = self.critic.as_ref().map_or(0.0, |_| variance(&returns));
+        let explained_variance = (of_returns > 0.0).then(|| 1.0 - variance(&advantages) / of_returns);
         Ok(UpdateReport { step, critic_steps: critic_steps as usize, explained_variance })
     }
 
     fn advantages_and_returns(
         &self,
+        observations: Observations,
         experience: &Experience,
         UpdateSettings { gamma, gae_lambda, .. }: &UpdateSettings,
     ) -> Result<(Vec<f32>, Vec<f32>), Error> {
         let Some(critic) = &self.critic else {
             return experience.discounted_returns(*gamma).map(|returns| (returns.clone(), returns));
         };
-        let values = critic.values(&experience.observations)?;
+        let values = critic.values(observations)?;
         check_rows("critic's values", &values, experience.rewards.len(), 1)?;
         let advantages = experience.advantages(Some(critic), &values, *gamma, *gae_lambda)?;
         let returns = advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();

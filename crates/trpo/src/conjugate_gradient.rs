@@ -1,3 +1,4 @@
+use crate::engine::Basis;
 use crate::{Error, Scalar, StepOutcome, Vector};
 
 /// An approximate solution of Ax = b.
@@ -56,20 +57,19 @@ pub fn conjugate_gradient(
     let bb = b.dot(b);
     let enough = &bb * &tolerance.powi(2).into();
     let (mut rr, mut running) = (bb.clone(), bb.exceeds(&enough));
-    let mut earlier: Vec<(Vector, Scalar)> = Vec::new();
-    while earlier.len() < iterations && running.known() != Some(0.0) {
+    let (mut residuals, mut products) = (Basis::default(), 0);
+    while products < iterations && running.known() != Some(0.0) {
         let ap = product(&p)?;
+        products += 1;
         let curvature = p.dot(&ap);
         running = curvature.exceeds(&0.0.into()).only_if(&running);
         let alpha = (&rr / &curvature).only_if(&running);
         x.add_scaled(&alpha, &p);
-        earlier.push((r.clone(), rr.clone()));
+        residuals.push_if(&running, &r, &rr);
         r.add_scaled(&-alpha, &ap);
         // In exact arithmetic the residuals are orthogonal. In f32 they soon are not, which wastes
         // iterations and makes x depend on each device's rounding, so we remove the overlap.
-        for (old, old_rr) in &earlier {
-            r.add_scaled(&-(&r.dot(old) / old_rr).only_if(&running), old);
-        }
+        residuals.remove_from(&mut r);
 
         let new_rr = r.dot(&r);
         let previous = std::mem::replace(&mut p, r.clone());
@@ -78,14 +78,12 @@ pub fn conjugate_gradient(
         rr = new_rr;
     }
 
-    let (bb, rr) = (bb.read()?, rr.read()?);
+    let [bb, rr, running, curvature] = Scalar::read_all([&bb, &rr, &running, &(&x.dot(b) + &-x.dot(&r))])?;
     let residual = if bb == 0.0 { 0.0 } else { (rr / bb).sqrt() };
-    let stop = match running.read()? != 0.0 {
+    let stop = match running != 0.0 {
         true => SolverStop::IterationLimit,
         false if residual <= tolerance.max(f32::EPSILON.into()) => SolverStop::Converged,
         false => SolverStop::NonPositiveCurvature,
     };
-    let curvature = (&x.dot(b) + &-x.dot(&r)).read()?;
-
-    Ok(Solution { x, curvature, residual, products: earlier.len(), stop })
+    Ok(Solution { x, curvature, residual, products, stop })
 }

@@ -6,20 +6,18 @@ use burn::module::Module;
 use burn::tensor::Tensor;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
-use trpo_graph::{Builder, Graph, TracedModule, trace};
+use trpo_graph::{Builder, Graph, Reduction, TracedModule, trace};
 use trpo_policy::Critic;
 
 use crate::batch::check_rows;
-use crate::engine::{Layout, Program};
+use crate::engine::{Layout, Program, Reduced};
 use crate::minibatch::{check_picks, for_each_minibatch};
-use crate::{Adam, Engine, Error, FitSettings, Observations, Pace, Vector};
+use crate::{Adam, Engine, Error, FitSettings, Forward, Observations, Pace, Vector};
 
 /// A critic, traced and compiled for one engine, with its parameters and its optimiser's state.
 #[derive(Clone)]
 pub struct CompiledCritic {
-    engine: Engine,
-    network: TracedModule,
-    values: Arc<Program>,
+    forward: Forward,
     gradient: Arc<Program>,
     theta: Vector,
     adam: Adam,
@@ -54,30 +52,21 @@ impl CompiledCritic {
         check_outputs(&network, 1)?;
 
         Ok(Self {
-            engine: engine.clone(),
-            values: Arc::new(engine.compile(network.graph())?),
             gradient: Arc::new(engine.compile(&gradient_graph(network.graph())?)?),
-            theta: engine.vector(theta),
+            theta: engine.guard(|| Ok(engine.vector(theta)))?,
             adam: Adam::default(),
-            network,
+            forward: Forward::new(engine, network)?,
         })
     }
 
     /// The traced module, from its parameters and observations to values.
     pub fn network(&self) -> &TracedModule {
-        &self.network
+        self.forward.network()
     }
 
     /// V(s) for observations given row after row.
     pub fn values<'a>(&self, observations: impl Into<Observations<'a>>) -> Result<Vec<f32>, Error> {
-        let (observations, width) = (observations.into(), self.network.input_width());
-        let steps = observations.size().div_ceil(width);
-        observations.check(steps, width)?;
-        let ([], values) =
-            self.values.run(&[&self.theta], &[&self.layout(steps).rows(observations, None)])?;
-        let mut values = values[0].to_vec()?;
-        values.truncate(steps);
-        Ok(values)
+        self.forward.run(&self.theta, observations)
     }
 
     /// Moves V(s) toward the targets, in minibatches that `rng` shuffles.
@@ -90,15 +79,16 @@ impl CompiledCritic {
     ) -> Result<(), Error> {
         settings.validate()?;
         check_rows("critic's targets", targets, targets.len(), 1)?;
-        let (observations, layout) = (observations.into(), self.layout(targets.len()));
-        observations.check(targets.len(), self.network.input_width())?;
-        for_each_minibatch(
-            layout.sequences(),
-            layout.sequences_for(settings.batch),
-            settings.epochs,
-            rng,
-            |rows| self.ascend(&self.gradient(observations, targets, rows)?, settings.learning_rate),
-        )
+        let (observations, forward) = (observations.into(), self.forward.clone());
+        observations.check(targets.len(), self.network().input_width())?;
+        let (layout, engine) = (forward.layout(targets.len()), forward.engine());
+        engine.guard(|| {
+            let uploaded = engine.device().map(|_| layout.rows(observations, None));
+            let observations = uploaded.as_ref().map_or(observations, |rows| observations.placed_in(rows));
+            for_each_minibatch(layout, settings.batch, settings.epochs, rng, |rows| {
+                self.ascend(&self.gradient(observations, targets, rows)?, settings.learning_rate)
+            })
+        })
     }
 
     /// The gradient of −(V(s) − target)², averaged over the rows with these indices.
@@ -110,20 +100,21 @@ impl CompiledCritic {
     ) -> Result<Vector, Error> {
         let layout = self.layout(targets.len());
         check_picks(rows, layout.sequences())?;
-        if observations.size() != targets.len() * self.network.input_width() {
+        if observations.size() != targets.len() * self.network().input_width() {
             return Err(Error::Data {
                 what: "critic's targets",
                 reason: "there must be one for each observation".into(),
             });
         }
         let inputs = [observations, targets.into()].map(|values| layout.rows(values, Some(rows)));
-        let ([total], _) = self.gradient.run(&[&self.theta], &inputs.each_ref())?;
-        Ok(total.scaled(-1.0 / layout.steps_in(rows.len())))
+        let Reduced { totals: [total], rows, .. } =
+            self.gradient.reduce([Reduction::Sum], &[&self.theta], &inputs.each_ref())?;
+        Ok(total.scaled(-1.0 / layout.steps_in(rows)))
     }
 
     /// Takes one step of Adam along such a gradient.
     pub fn ascend(&mut self, gradient: &Vector, pace: impl Into<Pace>) -> Result<(), Error> {
-        self.adam.ascend(&self.engine, &self.theta, gradient, pace).map(|theta| self.theta = theta)
+        self.adam.ascend(self.forward.engine(), &self.theta, gradient, pace).map(|theta| self.theta = theta)
     }
 
     /// How many steps of Adam it has taken.
@@ -138,11 +129,11 @@ impl CompiledCritic {
 
     /// Writes the parameters into a module of the same architecture.
     pub fn store(&self, critic: &mut impl Critic) -> Result<(), Error> {
-        Ok(self.network.store(&self.theta.values()?, critic)?)
+        Ok(self.network().store(&self.theta.values()?, critic)?)
     }
 
-    fn layout(&self, steps: usize) -> Layout<'_> {
-        Layout::new(&self.engine, &self.network, steps)
+    pub(crate) fn layout(&self, steps: usize) -> Layout<'_> {
+        self.forward.layout(steps)
     }
 
     pub(crate) fn state(&self) -> Result<CriticState, Error> {
@@ -150,13 +141,13 @@ impl CompiledCritic {
     }
 
     pub(crate) fn restore(&mut self, CriticState { theta, adam }: CriticState) -> Result<(), Error> {
-        if theta.len() != self.network.parameter_count() {
+        if theta.len() != self.network().parameter_count() {
             return Err(Error::Data {
                 what: "critic's saved values",
                 reason: "they are of another network".into(),
             });
         }
-        (self.theta, self.adam) = (self.engine.vector(theta), Adam::restored(&adam)?);
+        (self.theta, self.adam) = (self.forward.engine().vector(theta), Adam::restored(&adam)?);
         Ok(())
     }
 }

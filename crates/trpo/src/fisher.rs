@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use trpo_graph::shape::width;
-use trpo_graph::{Builder, Graph, Id, trace};
+use trpo_graph::{Builder, Graph, Id, Reduction, trace};
 use trpo_policy::Distribution;
 
-use crate::engine::{Program, Rows};
+use crate::engine::{Program, Reduced, Rows};
 use crate::policy::PolicyGraphs;
 use crate::{CompiledPolicy, Error, Estimator, Observations, Vector};
 
@@ -18,7 +18,6 @@ pub struct Fisher<'a> {
     keeps: bool,
     /// The observations, any actions, then whatever is kept.
     inputs: Vec<Rows>,
-    steps: f64,
     damping: f64,
 }
 
@@ -34,39 +33,25 @@ impl<'a> Fisher<'a> {
     ) -> Result<Self, Error> {
         let observations = observations.into();
         let rows = observations.size().div_ceil(policy.network().input_width());
-        Self::on_rows(
-            policy,
-            Metric::Kl,
-            vec![policy.observations(observations, rows)?],
-            policy.layout(rows).sequences(),
-            damping,
-        )
+        Self::on_rows(policy, Metric::Kl, vec![policy.observations(observations, rows)?], damping)
     }
 
     pub(crate) fn on_rows(
         policy: &'a CompiledPolicy,
         metric: Metric,
         mut inputs: Vec<Rows>,
-        sequences: usize,
         damping: f64,
     ) -> Result<Self, Error> {
         let programs = FisherPrograms::of(policy, metric)?;
         // Rows that were packed to save memory get less of it.
         let budget = if inputs[0].is_on_demand() { Self::KEPT_BYTES / 4 } else { Self::KEPT_BYTES };
-        let keeps = sequences * programs.kept_width * size_of::<f32>() <= budget;
+        let keeps = inputs[0].size()[0] * programs.kept_width * size_of::<f32>() <= budget;
         if keeps {
             // This part ignores v, so any vector of the right size stands in for it.
             let ([], kept) = programs.once.run(&[&policy.theta, &policy.theta], &Vec::from_iter(&inputs))?;
             inputs.extend(kept);
         }
-        Ok(Self {
-            policy,
-            programs,
-            keeps,
-            inputs,
-            steps: (sequences * policy.network().sequence_length()) as f64,
-            damping,
-        })
+        Ok(Self { policy, programs, keeps, inputs, damping })
     }
 
     /// The product in its factored form JᵀM(Jv), which training uses. J is the network's Jacobian,
@@ -83,8 +68,9 @@ impl<'a> Fisher<'a> {
 
     fn run(&self, program: &Program, inputs: &[Rows], v: &Vector) -> Result<Vector, Error> {
         self.policy.check_size(v)?;
-        let ([total], _) = program.run(&[&self.policy.theta, v], &inputs.iter().collect::<Vec<_>>())?;
-        let mut product = total.scaled(1.0 / self.steps);
+        let Reduced { totals: [total], rows, .. } =
+            program.reduce([Reduction::Sum], &[&self.policy.theta, v], &Vec::from_iter(inputs))?;
+        let mut product = total.scaled(1.0 / (rows * self.policy.network().sequence_length()) as f64);
         product.add_scaled(&self.damping.into(), v);
         Ok(product)
     }

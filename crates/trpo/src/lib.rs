@@ -40,6 +40,7 @@ mod error;
 mod estimator;
 mod experience;
 mod fisher;
+mod forward;
 mod line_search;
 pub mod method;
 mod minibatch;
@@ -48,6 +49,7 @@ mod objective;
 mod observations;
 mod optimizer;
 mod policy;
+mod ranks;
 mod recurrence;
 mod report;
 mod settings;
@@ -65,19 +67,21 @@ pub use error::Error;
 pub use estimator::Estimator;
 pub use experience::{Branches, Experience, Trajectory};
 pub use fisher::Fisher;
+pub use forward::Forward;
 pub use method::{Method, Update};
 pub use natural_direction::natural_direction;
 pub use objective::{Formula, Objective, Terms};
 pub use observations::{ObservationRows, Observations, Packed, Packing};
 pub use optimizer::Trpo;
 pub use policy::{CompiledPolicy, trace_policy};
+pub use ranks::Ranks;
 pub use recurrence::{StepLayout, trace_recurrent_critic, trace_recurrent_policy};
 pub use report::{StepOutcome, StepReport};
 pub use settings::{FisherEstimate, FitSettings, KlStatistic, StepSettings, UpdateSettings};
 pub use step::{Step, step};
 pub use surrogate::{Measurement, Surrogate};
 pub use trpo_cpu::InstructionSet;
-pub use trpo_graph::{Error as ModuleError, Parameter, TracedModule};
+pub use trpo_graph::{Error as ModuleError, Parameter, Reduction, TracedModule};
 pub use trpo_policy::{
     Activation, Cnn, CnnConfig, ConvLayer, Critic, Distribution, Family, Image, Mlp, MlpConfig, Policy,
     PolicyNetwork, RecurrentCritic, RecurrentPolicy, Senses, ValueNetwork,

@@ -34,7 +34,7 @@ mod tests {
 
     /// The backtracks needed when every candidate above θ = 0.7 measures as `bad`.
     fn backtracks_past(improvement: f64, kl: f64) -> Option<usize> {
-        let measure = |theta: &Vector| match theta.number()? > 0.7 {
+        let measure = |theta: &Vector| match theta.to_vec()?[0] > 0.7 {
             true => Ok(Measurement { improvement, kl, max_kl: kl }),
             false => Ok(Measurement { improvement: 1.0, kl: 0.01, max_kl: 0.01 }),
         };

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use trpo_graph::{Builder, Graph, Id, trace};
+use trpo_graph::{Builder, Graph, Id, Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
-use crate::engine::Program;
+use crate::engine::{Program, Reduced};
 use crate::minibatch::check_picks;
 use crate::policy::PolicyGraphs;
 use crate::{Error, Estimator, Surrogate, Vector};
@@ -49,7 +49,6 @@ pub struct Objective<'a> {
     surrogate: &'a Surrogate<'a>,
     program: Arc<Program>,
     coefficients: Vector,
-    old: Vec<f32>,
     standardize: bool,
 }
 
@@ -63,10 +62,8 @@ impl<'a> Objective<'a> {
             let gradient = graph.gradient(old)?;
             policy.engine.compile(&graph.builder.finish(&[gradient]))
         })?;
-        let mut old = surrogate.old.to_vec()?;
-        old.truncate(surrogate.batch().rows() * policy.family().parameter_size());
         let coefficients = policy.engine.vector(vec![coefficient as f32, surrogate.entropy_bonus as f32]);
-        Ok(Self { surrogate, program, coefficients, old, standardize: false })
+        Ok(Self { surrogate, program, coefficients, standardize: false })
     }
 
     /// Standardises each minibatch's advantages by their own mean and sample deviation, if `on`.
@@ -80,27 +77,28 @@ impl<'a> Objective<'a> {
         policy.check_size(theta)?;
         check_picks(rows, self.surrogate.rows())?;
         let (layout, actions) = (self.surrogate.layout(), batch.estimator.actions());
-        let (pick, steps) = (|values: &[f32]| layout.rows(values, Some(rows)), layout.steps_in(rows.len()));
-        let advantages = if self.standardize && steps > 1.0 {
-            let own = rows
-                .iter()
-                .flat_map(|&row| layout.steps_of(row))
-                .flat_map(|step| &batch.advantages[step * actions..][..actions]);
-            let mut own = standardize_rows(&Vec::from_iter(own.copied()), actions);
-            let to_sample_deviation = (1.0 - 1.0 / own.len() as f32).sqrt();
-            own.iter_mut().for_each(|advantage| *advantage *= to_sample_deviation);
-            policy.layout(steps as usize).rows(&own, None)
+        let advantages = if self.standardize {
+            let steps = rows.iter().flat_map(|&row| layout.steps_of(row));
+            let own = Vec::from_iter(
+                steps.flat_map(|step| &batch.advantages[step * actions..][..actions]).copied(),
+            );
+            let (standard, count) = standardize_rows(&own, actions, layout.ranks());
+            let to_sample_deviation = (1.0 - 1.0 / count as f32).sqrt();
+            // One step has no deviation.
+            let own = if count > actions as f64 {
+                standard.iter().map(|a| a * to_sample_deviation).collect()
+            } else {
+                own
+            };
+            policy.layout(own.len() / actions).rows(&own, None)
         } else {
-            pick(batch.advantages)
+            self.surrogate.inputs[2].pick(rows)
         };
-        let inputs = [
-            &layout.rows(batch.observations, Some(rows)),
-            &pick(batch.actions),
-            &advantages,
-            &pick(&self.old),
-        ];
-        let ([total], _) = self.program.run(&[theta, &self.coefficients], &inputs)?;
-        Ok(total.scaled(1.0 / steps))
+        let [actions, old] = [&self.surrogate.inputs[1], &self.surrogate.old].map(|all| all.pick(rows));
+        let inputs = [&layout.rows(batch.observations, Some(rows)), &actions, &advantages, &old];
+        let Reduced { totals: [total], rows, .. } =
+            self.program.reduce([Reduction::Sum], &[theta, &self.coefficients], &inputs)?;
+        Ok(total.scaled(1.0 / layout.steps_in(rows)))
     }
 }
 

@@ -5,13 +5,20 @@ use std::sync::Arc;
 
 use crate::Error;
 use crate::batch::check_rows;
+use crate::engine::Rows;
 
-/// Row after row, the values that a policy saw. Any slice of floats converts into this.
+/// Row after row, the values that a policy saw. It is made `From` floats, or from [`Packed`] rows, which are
+/// never expanded as a whole on the host, nor copied.
 #[derive(Clone, Copy, Debug)]
-pub enum Observations<'a> {
-    /// Four bytes a value.
+pub struct Observations<'a> {
+    pub(crate) values: Values<'a>,
+    /// The same values, once they have been checked and moved to an engine.
+    pub(crate) placed: Option<&'a Rows>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Values<'a> {
     Floats(&'a [f32]),
-    /// One byte a pixel. These are never expanded as a whole, nor copied.
     Packed(&'a Packed),
 }
 
@@ -121,12 +128,12 @@ impl Packed {
     }
 }
 
-impl Observations<'_> {
+impl<'a> Observations<'a> {
     /// How many values there are in all.
     pub fn size(self) -> usize {
-        match self {
-            Self::Floats(values) => values.len(),
-            Self::Packed(packed) => packed.rows() * packed.packing.width(),
+        match self.values {
+            Values::Floats(values) => values.len(),
+            Values::Packed(packed) => packed.rows() * packed.packing.width(),
         }
     }
 
@@ -138,21 +145,29 @@ impl Observations<'_> {
     pub fn to_floats(self, range: Range<usize>) -> Vec<f32> {
         assert!(range.end <= self.size(), "a range beyond the last row");
         let mut values = vec![0.0; range.len()];
-        match self {
-            Self::Floats(all) => values.copy_from_slice(&all[range]),
-            Self::Packed(packed) => packed.read(range.start, &mut values),
+        match self.values {
+            Values::Floats(all) => values.copy_from_slice(&all[range]),
+            Values::Packed(packed) => packed.read(range.start, &mut values),
         }
         values
     }
 
+    /// Notes where they are on an engine, so that they are neither checked nor moved again.
+    pub(crate) fn placed_in(self, rows: &'a Rows) -> Self {
+        Self { placed: Some(rows), ..self }
+    }
+
     /// Checks that they make `rows` rows of `width`.
     pub(crate) fn check(self, rows: usize, width: usize) -> Result<(), Error> {
-        match self {
-            Self::Floats(values) => check_rows("observations", values, rows, width),
-            Self::Packed(packed) if rows > 0 && (packed.rows(), packed.packing.width()) == (rows, width) => {
+        match self.values {
+            _ if self.placed.is_some() && self.size() == rows * width => Ok(()),
+            Values::Floats(values) => check_rows("observations", values, rows, width),
+            Values::Packed(packed)
+                if rows > 0 && (packed.rows(), packed.packing.width()) == (rows, width) =>
+            {
                 Ok(())
             }
-            Self::Packed(_) => Err(Error::Data {
+            Values::Packed(_) => Err(Error::Data {
                 what: "observations",
                 reason: format!("they are not {rows} rows of {width}"),
             }),
@@ -162,15 +177,21 @@ impl Observations<'_> {
 
 impl<'a, T: AsRef<[f32]> + ?Sized> From<&'a T> for Observations<'a> {
     fn from(values: &'a T) -> Self {
-        Self::Floats(values.as_ref())
+        Self { values: Values::Floats(values.as_ref()), placed: None }
+    }
+}
+
+impl<'a> From<&'a Packed> for Observations<'a> {
+    fn from(packed: &'a Packed) -> Self {
+        Self { values: Values::Packed(packed), placed: None }
     }
 }
 
 impl<'a> From<&'a ObservationRows> for Observations<'a> {
     fn from(rows: &'a ObservationRows) -> Self {
         match rows {
-            ObservationRows::Floats(values) => Self::Floats(values),
-            ObservationRows::Packed(packed) => Self::Packed(packed),
+            ObservationRows::Floats(values) => values.into(),
+            ObservationRows::Packed(packed) => packed.into(),
         }
     }
 }

@@ -1,12 +1,13 @@
 use burn::module::Module;
 use burn::tensor::Tensor;
-use trpo_graph::{Builder, Graph, TracedModule, trace};
+use trpo_graph::{Builder, Graph, Reduction, TracedModule, trace};
 use trpo_policy::{Distribution, Family, Policy};
 
 use crate::batch::check_rows;
 use crate::cache::Cache;
-use crate::engine::{Layout, Program, Rows};
+use crate::engine::{Layout, Program, Reduced, Rows};
 use crate::fisher::{FisherPrograms, Metric};
+use crate::forward::check_parameters;
 use crate::surrogate::SurrogatePrograms;
 use crate::{Engine, Error, Estimator, Observations, Vector};
 
@@ -62,7 +63,7 @@ impl CompiledPolicy {
         let graphs = PolicyGraphs { pullback: network.graph().pullback(0)?, network, family, kl };
         let policy = Self {
             engine: engine.clone(),
-            theta: engine.vector(theta),
+            theta: engine.guard(|| Ok(engine.vector(theta)))?,
             surrogates: Cache::new(),
             fishers: Cache::new(),
             objectives: Cache::new(),
@@ -122,10 +123,13 @@ impl CompiledPolicy {
     /// way that observations are prepared moves the policy.
     pub fn divergence(&self, old: &[f32], new: &[f32]) -> Result<f64, Error> {
         let rows = old.len().div_ceil(self.network().input_width());
-        let (old, new) = (self.observations(old.into(), rows)?, self.observations(new.into(), rows)?);
-        let ([kl], _) = self.divergence.run(&[&self.theta], &[&old, &new])?;
         let layout = self.layout(rows);
-        Ok(kl.number()?.max(0.0) / layout.steps_in(layout.sequences()))
+        self.engine.guard(|| {
+            let (old, new) = (self.observations(old.into(), rows)?, self.observations(new.into(), rows)?);
+            let Reduced { totals: [kl], rows, .. } =
+                self.divergence.reduce([Reduction::Sum], &[&self.theta], &[&old, &new])?;
+            Ok(kl.element(0).read()?.max(0.0) / layout.steps_in(rows))
+        })
     }
 
     pub(crate) fn layout(&self, steps: usize) -> Layout<'_> {
@@ -138,11 +142,7 @@ impl CompiledPolicy {
     }
 
     pub(crate) fn check_size(&self, vector: &Vector) -> Result<(), Error> {
-        let reason = match (vector.size(), self.theta.size()) {
-            (found, expected) if found == expected => return Ok(()),
-            (found, expected) => format!("there are {found}, but the policy has {expected} parameters"),
-        };
-        Err(Error::Data { what: "vector's elements", reason })
+        check_parameters(vector, self.network())
     }
 }
 
@@ -190,6 +190,6 @@ fn divergence_graph(graphs: &PolicyGraphs) -> Graph {
     let new = builder.input(&graphs.network.graph().inputs()[1]);
     let distributions = [old, new].map(|rows| builder.call(graphs.network.graph(), &[theta, rows])[0]);
     let kl = builder.call(&graphs.kl, &distributions)[0];
-    let total = builder.reduce(trpo_graph::Reduction::Sum, kl, 0);
+    let total = builder.reduce(Reduction::Sum, kl, 0);
     builder.finish(&[total])
 }

@@ -16,7 +16,7 @@ pub fn step(
     settings: &StepSettings,
     rng: &mut impl Rng,
 ) -> Result<StepReport, Error> {
-    step_with_critic(method, policy, batch, settings, rng, None)
+    policy.engine.clone().guard(|| step_with_critic(method, policy, batch, settings, rng, None))
 }
 
 pub(crate) fn step_with_critic(
@@ -29,7 +29,7 @@ pub(crate) fn step_with_critic(
 ) -> Result<StepReport, Error> {
     settings.validate()?;
     let surrogate = &Surrogate::with_settings(policy, batch, settings)?;
-    let (gradient_norm, entropy) = (surrogate.gradient_norm(), surrogate.entropy()?);
+    let (gradient_norm, entropy) = (surrogate.gradient_norm(), surrogate.entropy());
     // Rebuilt, so that it borrows for no longer than the surrogate.
     let fit = fit.map(|Fit { critic, targets }| Fit { critic, targets });
     let update = Update { surrogate, settings, rng, fit };

@@ -8,10 +8,10 @@ use trpo_graph::{Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
-use crate::engine::{Layout, Program, Rows};
+use crate::engine::{Layout, Program, Reduced, Rows};
 use crate::minibatch::for_each_minibatch;
 use crate::objective::ObjectiveGraph;
-use crate::{Batch, CompiledPolicy, Error, Estimator, StepSettings, Terms, Vector};
+use crate::{Batch, CompiledPolicy, Error, Estimator, Scalar, StepSettings, Terms, Vector};
 
 /// The surrogate of one batch, around the policy's present parameters θ_old.
 pub struct Surrogate<'a> {
@@ -28,7 +28,7 @@ pub struct Surrogate<'a> {
     pub(crate) old: Rows,
     gradient: Vector,
     gradient_norm: f64,
-    entropy: Vector,
+    entropy: f64,
 }
 
 /// How some parameters θ compare with θ_old, over the whole batch.
@@ -67,7 +67,7 @@ impl<'a> Surrogate<'a> {
         let (rows, actions, entropy_bonus) =
             (batch.rows(), batch.estimator.actions(), settings.entropy_bonus);
         let advantages: Cow<[f32]> = match settings.standardize_advantages {
-            true => standardize_rows(batch.advantages, actions).into(),
+            true => standardize_rows(batch.advantages, actions, policy.engine.ranks()).0.into(),
             false => batch.advantages.into(),
         };
         let layout = policy.layout(rows);
@@ -77,10 +77,12 @@ impl<'a> Surrogate<'a> {
             layout.rows(&*advantages, None),
         ];
         let programs = SurrogatePrograms::of(policy, batch.estimator)?;
-        let ([gradient, entropy], mut old) =
-            programs.gradient.run(&[&policy.theta, &coefficients(entropy_bonus)], &inputs.each_ref())?;
-        let (gradient, old) = (gradient.scaled(1.0 / layout.steps_in(layout.sequences())), old.remove(0));
-        let (batch, gradient_norm) = (*batch, gradient.dot(&gradient).read()?.sqrt());
+        let (vectors, sums) = ([&policy.theta, &coefficients(entropy_bonus)], [Reduction::Sum; 2]);
+        let Reduced { totals: [gradient, entropy], rows, mut per_row } =
+            programs.gradient.reduce(sums, &vectors, &inputs.each_ref())?;
+        let (gradient, old) = (gradient.scaled(1.0 / layout.steps_in(rows)), per_row.remove(0));
+        let [squared_norm, entropy] = Scalar::read_all([&gradient.dot(&gradient), &entropy.element(0)])?;
+        let (batch, gradient_norm, entropy) = (*batch, squared_norm.sqrt(), entropy / layout.steps_in(rows));
         Ok(Self {
             policy,
             programs,
@@ -102,10 +104,14 @@ impl<'a> Surrogate<'a> {
 
     /// The batch, with the advantages that are in use.
     pub fn batch(&self) -> Batch<'_> {
-        Batch { advantages: &self.advantages, ..self.batch }
+        Batch {
+            observations: self.batch.observations.placed_in(&self.inputs[0]),
+            advantages: &self.advantages,
+            ..self.batch
+        }
     }
 
-    /// How many rows minibatches are drawn from: the batch's own or, for a recurrent policy, their sequences.
+    /// How many rows this rank draws minibatches from: the batch's own or, for a recurrent policy, their sequences.
     pub fn rows(&self) -> usize {
         self.layout().sequences()
     }
@@ -118,13 +124,7 @@ impl<'a> Surrogate<'a> {
         rng: &mut (impl Rng + ?Sized),
         visit: impl FnMut(&[usize]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        for_each_minibatch(
-            self.rows(),
-            self.layout().sequences_for(settings.batch),
-            settings.epochs,
-            rng,
-            visit,
-        )
+        for_each_minibatch(self.layout(), settings.batch, settings.epochs, rng, visit)
     }
 
     pub(crate) fn layout(&self) -> Layout<'a> {
@@ -142,8 +142,8 @@ impl<'a> Surrogate<'a> {
     }
 
     /// The old policy's mean entropy.
-    pub fn entropy(&self) -> Result<f64, Error> {
-        Ok(self.entropy.number()? / self.layout().steps_in(self.rows()))
+    pub fn entropy(&self) -> f64 {
+        self.entropy
     }
 
     /// The real surrogate and the real KL at θ.
@@ -151,10 +151,13 @@ impl<'a> Surrogate<'a> {
         self.policy.check_size(theta)?;
         let [observations, actions, advantages] = &self.inputs;
         let rows = [observations, actions, advantages, &self.old];
-        let ([totals], _) = self.programs.measure.run(&[theta, &coefficients(self.entropy_bonus)], &rows)?;
-        let totals = totals.values()?;
-        let mean = |total: f32| f64::from(total) / self.layout().steps_in(self.rows());
-        Ok(Measurement { improvement: mean(totals[0]), kl: mean(totals[1]), max_kl: totals[2].into() })
+        let (vectors, reductions) =
+            ([theta, &coefficients(self.entropy_bonus)], [Reduction::Sum, Reduction::Max]);
+        let Reduced { totals: [sums, max], rows, .. } =
+            self.programs.measure.reduce(reductions, &vectors, &rows)?;
+        let [gain, kl, max_kl] = Scalar::read_all([&sums.element(0), &sums.element(1), &max.element(0)])?;
+        let steps = self.layout().steps_in(rows);
+        Ok(Measurement { improvement: gain / steps, kl: kl / steps, max_kl })
     }
 }
 
@@ -165,7 +168,7 @@ fn coefficients(entropy_bonus: f64) -> Vector {
 pub(crate) struct SurrogatePrograms {
     /// An objective's inputs ↦ (Σ ∇gain, Σ entropy; distributions)
     gradient: Program,
-    /// An objective's inputs and the old distributions ↦ [Σ gain, Σ KL, max KL]
+    /// An objective's inputs and the old distributions ↦ ([Σ gain, Σ KL], max KL)
     measure: Program,
 }
 
@@ -189,9 +192,8 @@ impl SurrogatePrograms {
         let old = graph.old_input();
         let (gain, ObjectiveGraph { builder: mut b, new, .. }) = (graph.value(old), graph);
         let kl = b.call(&graphs.kl, &[old, new])[0];
-        let totals = [(Reduction::Sum, gain), (Reduction::Sum, kl), (Reduction::Max, kl)];
-        let totals = totals.map(|(reduction, rows)| b.reduce(reduction, rows, 0));
-        let totals = b.concat(&totals, 1);
-        Ok(Self { gradient, measure: engine.compile(&b.finish(&[totals]))? })
+        let sums = [gain, kl].map(|rows| b.reduce(Reduction::Sum, rows, 0));
+        let totals = [b.concat(&sums, 1), b.reduce(Reduction::Max, kl, 0)];
+        Ok(Self { gradient, measure: engine.compile(&b.finish(&totals))? })
     }
 }

@@ -140,7 +140,7 @@ pub struct TrainingOptions {
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
     /// Where updates are computed
-    #[arg(long, value_name = "cpu|ndarray|flex|wgpu")]
+    #[arg(long, value_name = "cpu|ndarray|flex|wgpu|cuda")]
     device: Option<String>,
     /// Threads to use, or 0 for one on each core
     #[arg(long, value_name = "N", allow_negative_numbers = true)]

@@ -9,7 +9,7 @@ use super::arguments::Arguments;
 pub(super) fn script(shell: Shell) -> String {
     let offer = |argument: Arg| match argument.get_id().as_str() {
         "env" => argument.value_parser(PossibleValuesParser::new(Task::all().map(|task| task.id))),
-        "device" => argument.value_parser(["cpu", "ndarray", "flex", "wgpu"]),
+        "device" => argument.value_parser(["cpu", "ndarray", "flex", "wgpu", "cuda"]),
         _ => argument,
     };
     let mut command = Arguments::command().mut_subcommands(|command| command.mut_args(offer));

@@ -7,6 +7,7 @@ mod completions;
 mod inspect;
 mod interrupt;
 mod progress;
+mod ranks;
 mod results;
 mod train;
 
@@ -15,7 +16,11 @@ use std::io::{ErrorKind, Write};
 
 use arguments::{Arguments, Command, Train};
 use clap::Parser;
+use ranks::Agreement;
+use trpo::Ranks;
 
+use crate::error::usage;
+use crate::job::Job;
 use crate::{Error, Registry};
 
 /// What a command prints, and its exit status.
@@ -35,6 +40,7 @@ struct Call<'a> {
     /// The program's name, and then its arguments.
     words: Vec<String>,
     registry: Option<&'a dyn Registry>,
+    ranks: Agreement,
 }
 
 impl Call<'_> {
@@ -48,22 +54,36 @@ impl Call<'_> {
 /// Runs a command line, which begins with the program's name, and returns the exit status. Environments that
 /// are not built in are looked up in the registry.
 pub fn run(words: Vec<OsString>, registry: Option<&dyn Registry>) -> u8 {
-    let call =
-        &Call { words: words.iter().map(|word| word.to_string_lossy().into_owned()).collect(), registry };
-    let result =
-        match Arguments::parse_from(words).command.unwrap_or_else(|| Command::Train(Train::default())) {
-            Command::Train(arguments) => train::train(&arguments, call),
-            Command::Resume(arguments) => train::resume(&arguments, call),
-            Command::Compare(arguments) => compare::compare(&arguments, call),
-            Command::Eval(arguments) => results::eval(&arguments, call),
-            Command::Play(arguments) => results::play(&arguments, call),
-            Command::Export(arguments) => results::export(&arguments),
-            Command::Report(arguments) => results::report(&arguments),
-            Command::Check(arguments) => inspect::check(&arguments.run, call),
-            Command::Envs => Ok(inspect::envs()),
-            Command::Settings => Ok(crate::settings::listing().into()),
-            Command::Completions { shell } => Ok(completions::script(shell).into()),
-        };
+    let command = Arguments::parse_from(&words).command.unwrap_or_else(|| Command::Train(Train::default()));
+    let ranks = match Job::join() {
+        Ok(job) => Agreement::among(job),
+        Err(error) => return report(Err(error), ""),
+    };
+    let words = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let call = &Call { words, registry, ranks };
+    call.ranks.conclude(execute(command, call), report)
+}
+
+fn execute(command: Command, call: &Call) -> Result<Output, Error> {
+    match command {
+        Command::Train(arguments) => train::train(&arguments, call),
+        Command::Resume(arguments) => train::resume(&arguments, call),
+        _ if call.ranks.job.count() > 1 => call
+            .ranks
+            .agree(Err(usage("only `train` and `resume` share their work among ranks; leave out `mpirun`"))),
+        Command::Compare(arguments) => compare::compare(&arguments, call),
+        Command::Eval(arguments) => results::eval(&arguments, call),
+        Command::Play(arguments) => results::play(&arguments, call),
+        Command::Export(arguments) => results::export(&arguments),
+        Command::Report(arguments) => results::report(&arguments),
+        Command::Check(arguments) => inspect::check(&arguments.run, call),
+        Command::Envs => Ok(inspect::envs()),
+        Command::Settings => Ok(crate::settings::listing().into()),
+        Command::Completions { shell } => Ok(completions::script(shell).into()),
+    }
+}
+
+fn report(result: Result<Output, Error>, prefix: &str) -> u8 {
     match result {
         Ok(Output { text, status }) => {
             match text.lines().try_for_each(|line| writeln!(std::io::stdout(), "{line}")) {
@@ -73,8 +93,8 @@ pub fn run(words: Vec<OsString>, registry: Option<&dyn Registry>) -> u8 {
                 _ => status,
             }
         }
-        Err(error @ Error::Usage(_)) => fail(2, error),
-        Err(error) => fail(1, error),
+        Err(error @ Error::Usage(_)) => fail(2, format!("{prefix}{error}")),
+        Err(error) => fail(1, format!("{prefix}{error}")),
     }
 }
 

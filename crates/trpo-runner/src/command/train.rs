@@ -2,35 +2,76 @@
 
 use std::path::Path;
 
-use crate::settings::Sources;
-use crate::{Device, Error, Finish, RunFolder, StoredRun, Trainer};
 use serde_json::json;
+use trpo::Ranks;
+use trpo_env::Factory;
 
 use super::arguments::{Resume, Train};
 use super::interrupt::{INTERRUPTED, Interrupt};
 use super::progress::Progress;
 use super::{Call, Output, say};
+use crate::error::usage;
+use crate::run_folder::Claim;
+use crate::settings::Sources;
+use crate::trainer::TrainerState;
+use crate::{Device, Error, Finish, Modules, RunFolder, StoredRun, Trainer};
 
 pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
-    let mut settings = arguments.run.sources(call)?.resolve()?;
-    arguments.out.as_deref().map_or(Ok(()), RunFolder::check_unused)?;
-    let device = *settings.device.get_or_insert_with(|| {
-        let (device, reason) = Device::preferred();
-        reason.inspect(|reason| say(format_args!("{reason}; using {device} instead")));
-        device
-    });
-    let trainer = Trainer::new(&settings.env.find(call.registry)?, settings)?;
-    let interrupt = Interrupt::listen();
-    let folder = match &arguments.out {
-        Some(path) => RunFolder::create(path, &trainer)?,
-        None => RunFolder::create_under("runs", &trainer)?,
+    let ranks = &call.ranks;
+    let mut trainer = ranks.agree(set_up(arguments, call))?;
+    ranks.agree(trainer.meet_ranks()?.map(usage).map_or(Ok(()), Err))?;
+    let create = || {
+        let interrupt = Interrupt::listen();
+        let folder = match &arguments.out {
+            Some(path) => RunFolder::create(path, &trainer)?,
+            None => RunFolder::create_under("runs", &trainer)?,
+        };
+        let (env, seed, out) =
+            (trainer.environment().name(), trainer.settings().seed, folder.path().display());
+        say(format_args!("Training {env} on {} with seed {seed}, into {out}", place(&trainer, call)));
+        Ok((folder, interrupt))
     };
-    let (env, seed, out) = (trainer.environment().name(), trainer.settings().seed, folder.path().display());
-    say(format_args!("Training {env} on {device} with seed {seed}, into {out}"));
-    run(trainer, folder, interrupt, arguments.run.options.json, call)
+    let keepers = ranks.agree(ranks.job.leads().then(create).transpose())?;
+    run(trainer, keepers, arguments.run.options.json, call)
 }
 
+fn set_up(arguments: &Train, call: &Call) -> Result<Trainer, Error> {
+    let (mut settings, job) = (arguments.run.sources(call)?.resolve()?, &call.ranks.job);
+    arguments.out.as_deref().filter(|_| job.leads()).map_or(Ok(()), RunFolder::check_unused)?;
+    settings.device.get_or_insert_with(|| {
+        let (device, reason) = Device::preferred();
+        reason.inspect(|reason| call.ranks.announce(format_args!("{reason}; using {device} instead")));
+        device
+    });
+    Trainer::in_job(job, &settings.env.find(call.registry)?, settings, Modules::default())
+}
+
+/// Only rank 0 reads the folder, so the others need not see it.
 pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
+    let (ranks, job) = (&call.ranks, &call.ranks.job);
+    let (taken_up, environment) =
+        ranks.agree(job.leads().then(|| take_up(arguments, call)).transpose())?.unzip();
+    let (state, claim) = taken_up.unzip();
+    let mut trainer = ranks.agree(job.broadcast(state).and_then(|state: TrainerState| {
+        let environment = environment.map_or_else(|| state.settings.env.find(call.registry), Ok)?;
+        Trainer::from_state(job, &environment, state, None)
+    }))?;
+    ranks.agree(trainer.meet_ranks()?.map(usage).map_or(Ok(()), Err))?;
+    let keepers =
+        ranks.agree(claim.map(|claim| Ok((claim.open(&trainer)?, Interrupt::listen()))).transpose())?;
+    let (env, steps, total) =
+        (trainer.environment().name(), trainer.summary().steps, trainer.settings().steps);
+    ranks.announce(match trainer.finished() {
+        None => format!("Resuming {env} on {} at {steps} of {total} steps", place(&trainer, call)),
+        Some(Finish::TargetReturn) => {
+            "The run has reached its target; to go on, add `--set eval.target_return=unset`.".into()
+        }
+        Some(_) => format!("The run has taken its {total} steps; to go on, give a larger `--steps`."),
+    });
+    run(trainer, keepers, arguments.options.json, call)
+}
+
+fn take_up(arguments: &Resume, call: &Call) -> Result<((TrainerState, Claim), Factory), Error> {
     let mut stored = StoredRun::open(&arguments.folder)?;
     let mut changes = Sources::default();
     arguments.options.add_to(&mut changes);
@@ -41,28 +82,27 @@ pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
     if !stored.is_exact() {
         say("This environment cannot save its state, so it starts new episodes.");
     }
-    let (trainer, folder) = stored.resume(&environment)?;
-    let interrupt = Interrupt::listen();
-    let (env, steps, total) = (environment.name(), trainer.summary().steps, trainer.settings().steps);
-    match trainer.finished() {
-        None => say(format_args!("Resuming {env} on {device} at {steps} of {total} steps")),
-        Some(Finish::TargetReturn) => {
-            say("The run has reached its target; to go on, add `--set eval.target_return=unset`.")
-        }
-        Some(_) => {
-            say(format_args!("The run has taken its {total} steps; to go on, give a larger `--steps`."))
-        }
-    }
-    run(trainer, folder, interrupt, arguments.options.json, call)
+    Ok((stored.take_up(&environment)?, environment))
 }
 
+fn place(trainer: &Trainer, call: &Call) -> String {
+    let device = trainer.settings().device.unwrap_or(Device::Cpu);
+    match call.ranks.job.count() {
+        1 => device.to_string(),
+        count => format!("{count} ranks of {device}"),
+    }
+}
+
+/// `keepers` are rank 0's.
 fn run(
     mut trainer: Trainer,
-    mut folder: RunFolder,
-    mut interrupt: Interrupt,
+    keepers: Option<(RunFolder, Interrupt)>,
     json: bool,
     call: &Call,
 ) -> Result<Output, Error> {
+    let Some((mut folder, mut interrupt)) = keepers else {
+        return trainer.train(&mut []).map(|_| String::new().into());
+    };
     let mut progress = Progress::new(trainer.settings().steps);
     let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
     let resume = resume_command(folder.path(), call);
@@ -70,6 +110,9 @@ fn run(
         let advice = match error {
             _ if error.is_of_training() => {
                 "Resuming would repeat this; `trpo train --from` goes on from its policy.".into()
+            }
+            Error::Update(_) => {
+                format!("To go on from it: {resume}, with `--device cpu` if this happens again")
             }
             _ => format!("To go on from it: {resume}"),
         };
@@ -87,6 +130,7 @@ fn run(
     if let (Finish::TargetReturn, Some(reached)) = (finish, summary.last_evaluation) {
         say(format_args!("Stopped at the target: an evaluation scored {reached:.1}."));
     }
+    let traffic = call.ranks.job.traffic();
     Ok(Output::from(match json {
         true => json!({
             "env": env,
@@ -102,6 +146,9 @@ fn run(
             "stopped_at": finish,
             "fisher_products": summary.fisher_products,
             "critic_steps": summary.critic_steps,
+            "ranks": call.ranks.job.count(),
+            "messages": traffic[0],
+            "message_bytes": traffic[1],
             "out": out,
         })
         .to_string(),

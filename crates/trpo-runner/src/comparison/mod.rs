@@ -91,7 +91,11 @@ impl Comparison {
         for (Variant { settings, .. }, environment) in &variants {
             let last = Settings { seed: settings.seed + seeds as u64 - 1, threads: 1, ..settings.clone() };
             let trainer = Trainer::new(environment, last)?;
-            workers = workers.min(crate::memory::runs_that_fit(trainer.settings(), environment)?);
+            workers = workers.min(crate::memory::runs_that_fit(
+                trainer.settings(),
+                environment,
+                trainer.agent().policy.engine(),
+            )?);
         }
         Ok(Self { variants, seeds, workers, threads: cores / workers })
     }

@@ -15,20 +15,17 @@ impl Rollout {
         let (mut collected, envs, steps_before) = (Collected::default(), self.envs, self.steps_taken);
         let clock = |t: usize, env: usize| steps_before + (t * envs + env + 1) as u64;
         let widths = Widths::of(actor);
-        let mut rest = collected.grow(&widths, envs, steps);
+        let mut rest = collected.grow(&widths, self.groups.iter().map(Group::copies).sum(), steps);
         let parts =
             Vec::from_iter(self.groups.iter_mut().map(|group| (rest.split_off(group.copies()), group)));
         let notes = with_actors(&self.factory, actor, parts, |actor, (rows, group)| {
             fill(rows, group, actor, steps, recording, clock)
         })?;
         notes.into_iter().for_each(|notes| collected.append(notes));
+        let first_row = self.groups[0].first * steps;
+        collected.idle.iter_mut().for_each(|row| *row -= first_row);
         collected.idle.sort_unstable();
-        let mut collected = collected.seal(&widths);
-        // Idle steps took a place on the clock, but do not count.
-        let last_step = steps_before + collected.steps();
-        collected.episodes.iter_mut().for_each(|episode| episode.step = episode.step.min(last_step));
-        collected.episodes.sort_by_key(|episode| episode.step);
-        Ok(collected)
+        Ok(collected.seal(&widths))
     }
 }
 

@@ -114,7 +114,7 @@ impl Group {
         let actions =
             actor.decide(&self.observations, &mut self.memories, |copy, family, parameters, action| {
                 choose(family, parameters, &mut self.streams[copy], action)
-            });
+            })?;
         self.steps_taken += 1;
         let stepped =
             self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);

@@ -6,6 +6,7 @@
 mod collected;
 mod fixed_steps;
 mod group;
+mod plan;
 mod vine;
 mod whole_episodes;
 
@@ -13,16 +14,23 @@ use rand::SeedableRng;
 use rayon::prelude::*;
 use trpo_env::{Factory, Spec, Stream};
 
+use crate::job::{Job, Sent};
 use crate::settings::{RolloutSettings, Sampling};
 use crate::{Actor, Error, Settings};
 pub(crate) use collected::Collected;
 pub(crate) use group::{CopyState, Group};
+pub(crate) use plan::Plan;
 pub(crate) use vine::estimator;
 
 pub(crate) struct Rollout {
     factory: Factory,
     spec: Spec,
+    job: Job,
+    /// This rank's environments.
     groups: Vec<Group>,
+    /// On rank 0: the states of the other ranks' environments, as of the last iteration.
+    elsewhere: Vec<Sent<Vec<CopyState>>>,
+    /// How many environments all ranks have.
     envs: usize,
     steps_taken: u64,
     /// Whether the environments have failed, and are to be made anew.
@@ -37,30 +45,19 @@ struct Recording {
     saves_states: bool,
 }
 
-/// How many environments act together: a vector's worth once that still leaves several groups, and
-/// only where all take the same number of steps. Those on the calling thread are one group.
-pub(crate) fn group_size(settings: &RolloutSettings, factory: &Factory) -> usize {
-    let in_step = settings.episodes.is_none() && settings.sampling == Sampling::SinglePath;
-    match settings.envs {
-        envs if in_step && factory.is_local() => envs,
-        64.. if in_step => 16,
-        _ => 1,
-    }
-}
-
-/// Does a job on each item, side by side unless the environment must stay on this thread.
+/// Does work on each item, side by side unless the environment must stay on this thread.
 pub(crate) fn with_actors<Item: Send, T: Send>(
     factory: &Factory,
     actor: &Actor,
     items: Vec<Item>,
-    job: impl Fn(&mut Actor, Item) -> Result<T, Error> + Sync + Send,
+    work: impl Fn(&mut Actor, Item) -> Result<T, Error> + Sync + Send,
 ) -> Result<Vec<T>, Error> {
     if factory.is_local() {
         let mut actor = actor.clone();
-        return items.into_iter().map(|item| job(&mut actor, item)).collect();
+        return items.into_iter().map(|item| work(&mut actor, item)).collect();
     }
     // All are collected first, so that the error is the same on any number of threads.
-    let results: Vec<_> = items.into_par_iter().map_init(|| actor.clone(), job).collect();
+    let results: Vec<_> = items.into_par_iter().map_init(|| actor.clone(), work).collect();
     results.into_iter().collect()
 }
 
@@ -70,19 +67,25 @@ impl Rollout {
         spec: &Spec,
         actor: &Actor,
         settings: &RolloutSettings,
+        plan: &Plan,
+        job: &Job,
         rng: &mut Stream,
     ) -> Result<Self, Error> {
-        let (envs, size) = (settings.envs, group_size(settings, factory));
-        let group = |first: usize| {
-            let streams = (first..envs.min(first + size)).map(|_| Stream::from_rng(rng)).collect();
-            Group::new(factory, spec, actor, first, streams)
-        };
-        let groups = (0..envs).step_by(size).map(group).collect::<Result<_, _>>()?;
+        let streams = (0..plan.own.end).map(|_| Stream::from_rng(rng)).skip(plan.own.start);
+        let group =
+            |(first, streams): (usize, &[Stream])| Group::new(factory, spec, actor, first, streams.to_vec());
+        let firsts = plan.own.clone().step_by(plan.group_size);
+        let groups = firsts
+            .zip(Vec::from_iter(streams).chunks(plan.group_size))
+            .map(group)
+            .collect::<Result<_, _>>()?;
         let rollout = Self {
             factory: factory.clone(),
             spec: spec.clone(),
+            job: job.clone(),
             groups,
-            envs,
+            elsewhere: Vec::new(),
+            envs: settings.envs,
             steps_taken: 0,
             abandoned: false,
         };
@@ -108,8 +111,37 @@ impl Rollout {
             let states = std::mem::take(&mut collected.states);
             collected.experience.branches = Some(self.branch(actor, &states, &settings.vine)?);
         }
-        self.steps_taken += collected.steps();
+        self.date_episodes(&mut collected, settings.rollout.episodes.is_some())?;
+        self.send_states()?;
         Ok(collected)
+    }
+
+    /// The run's steps so far, on all ranks.
+    pub(crate) fn steps_taken(&self) -> u64 {
+        self.steps_taken
+    }
+
+    /// Counts the steps, and gives rank 0 the episodes of all ranks, in order of time.
+    fn date_episodes(&mut self, collected: &mut Collected, played_in_turn: bool) -> Result<(), Error> {
+        let mut step = self.steps_taken;
+        self.steps_taken += self.job.ranks().total(collected.steps() as usize) as u64;
+        for episodes in self.job.gather(&collected.episodes) {
+            collected.episodes.extend(episodes.open()?);
+        }
+        for episode in &mut collected.episodes {
+            step += episode.length as u64;
+            // Idle steps took a place on the clock, but do not count.
+            episode.step = if played_in_turn { step } else { episode.step.min(self.steps_taken) };
+        }
+        collected.episodes.sort_by_key(|episode| episode.step);
+        Ok(())
+    }
+
+    /// Lets rank 0 write a checkpoint whenever it likes, without asking the others.
+    pub(crate) fn send_states(&mut self) -> Result<(), Error> {
+        let states = if self.job.leads() { Vec::new() } else { self.save()? };
+        self.elsewhere = self.job.gather(&states);
+        Ok(())
     }
 
     /// About this many steps, which do not count. New episodes follow them.
@@ -139,16 +171,21 @@ impl Rollout {
     }
 
     pub(crate) fn save(&self) -> Result<Vec<CopyState>, Error> {
-        self.groups.iter().flat_map(|group| (0..group.copies()).map(|copy| group.save(copy))).collect()
+        let own = self.groups.iter().flat_map(|group| (0..group.copies()).map(|copy| group.save(copy)));
+        let mut states = own.collect::<Result<Vec<_>, _>>()?;
+        for sent in &self.elsewhere {
+            states.extend(sent.open()?);
+        }
+        Ok(states)
     }
 
-    /// Takes one state for each environment, or none to leave them at the start of their episodes.
+    /// Takes one state for each environment of any rank, or none to leave them at the start of their episodes.
     pub(crate) fn restore(&mut self, states: &[CopyState], steps_taken: u64) -> Result<(), Error> {
         self.steps_taken = steps_taken;
-        let size = self.groups[0].copies();
-        states
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, state)| self.groups[index / size].restore(index % size, state).map(drop))
+        for group in &mut self.groups {
+            let own = states.iter().skip(group.first).take(group.copies());
+            own.enumerate().try_for_each(|(copy, state)| group.restore(copy, state).map(drop))?;
+        }
+        Ok(())
     }
 }

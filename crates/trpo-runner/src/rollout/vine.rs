@@ -30,7 +30,8 @@ impl Rollout {
     ) -> Result<Branches, Error> {
         // Seeded by an environment's stream, which checkpoints hold already.
         let mut rng = Stream::from_rng(&mut self.groups[0].streams[0]);
-        let picked = rand::seq::index::sample(&mut rng, trunk.len(), settings.states.min(trunk.len()));
+        let count = self.job.ranks().share(settings.states).len().clamp(1, trunk.len());
+        let picked = rand::seq::index::sample(&mut rng, trunk.len(), count);
         let roots = Vec::from_iter(
             picked.into_iter().map(|index| (&trunk[index], [(); 2].map(|()| Stream::from_rng(&mut rng)))),
         );

@@ -20,11 +20,6 @@ impl Rollout {
         })?;
         let mut collected = Collected::default();
         parts.into_iter().for_each(|part| collected.append(part));
-        let mut step = self.steps_taken;
-        for episode in &mut collected.episodes {
-            step += episode.length as u64;
-            episode.step = step;
-        }
         Ok(collected.seal(&widths))
     }
 }

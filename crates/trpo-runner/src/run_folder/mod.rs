@@ -22,6 +22,7 @@ use trpo_report::{CONFIG, METRICS};
 use crate::{Error, Metrics, Observer, Trainer, whole_file, write_report};
 pub(crate) use lock::Lock;
 use logs::Logs;
+pub(crate) use stored::Claim;
 pub use stored::StoredRun;
 
 const CHECKPOINT: &str = "checkpoint.bin";

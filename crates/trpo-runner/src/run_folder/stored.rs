@@ -1,11 +1,13 @@
 //! Takes up a run where its checkpoint left it.
 
+use std::fs::ReadDir;
 use std::path::{Path, PathBuf};
 
 use trpo::Method;
 use trpo_env::Factory;
 
 use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
+use crate::job::Job;
 use crate::settings::{EnvSettings, EvalSettings, Sources};
 use crate::trainer::TrainerState;
 use crate::{Error, Settings, Summary, Trainer};
@@ -25,16 +27,32 @@ pub struct StoredRun {
     method: Option<Box<dyn Method>>,
 }
 
+/// The folder of a run that is being resumed.
+pub(crate) struct Claim {
+    path: PathBuf,
+    lock: Lock,
+}
+
+impl Claim {
+    pub(crate) fn open(self, trainer: &Trainer) -> Result<RunFolder, Error> {
+        RunFolder::open(&self.path, self.lock, trainer)
+    }
+}
+
 impl StoredRun {
     /// Reads the run in this folder.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         if !RunFolder::holds_run(path) {
+            let holds_runs =
+                |entries: ReadDir| entries.flatten().any(|entry| RunFolder::holds_run(entry.path()));
             let cause = match path.is_dir() {
-                true if path.read_dir().is_ok_and(|entries| entries.flatten().any(|entry| RunFolder::holds_run(entry.path()))) => {
-"it holds several runs; name one or, for a comparison, repeat its `trpo compare` command with this folder as `--out`".into()
-}
-true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
+                true if path.read_dir().is_ok_and(holds_runs) => {
+                    "it holds several runs; name one or, for a comparison, repeat its `trpo compare` command \
+                     with this folder as `--out`"
+                        .into()
+                }
+                true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
                 false => "there is no such run folder".into(),
             };
             return Err(Error::Usage(format!("{}: {cause}", path.display())));
@@ -74,9 +92,18 @@ true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
     }
 
     /// The trainer as it was, with its networks from the checkpoint, and the folder to observe it.
-    pub fn resume(self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
+    pub fn resume(mut self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
+        let method = self.method.take();
+        let (state, claim) = self.take_up(environment)?;
+        let trainer = Trainer::from_state(&Job::default(), environment, state, method)?;
+        let folder = claim.open(&trainer)?;
+        Ok((trainer, folder))
+    }
+
+    /// The state to go on from, with the new settings in it.
+    pub(crate) fn take_up(self, environment: &Factory) -> Result<(TrainerState, Claim), Error> {
         self.check_changes("start a new run from its policy with `--from`")?;
-        let Self { mut settings, path, mut state, lock, method } = self;
+        let Self { mut settings, path, mut state, lock, .. } = self;
         let (old, new) = (&state.settings.eval, &mut settings.eval);
         if old.target_return.is_none() && new.target_return.is_some() && new.every == old.every {
             // A new target is checked as often as if the run had begun with it.
@@ -95,9 +122,7 @@ true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
             state.share_among(copies);
             (state.settings.eval.every, state.settings.eval.target_return) = (Some(0), None);
         }
-        let trainer = Trainer::from_state(environment, state, method)?;
-        let folder = RunFolder::open(&path, lock, &trainer)?;
-        Ok((trainer, folder))
+        Ok((state, Claim { path, lock }))
     }
 
     /// Refuses settings that would make the past untrue.

@@ -42,8 +42,8 @@ pub struct Settings {
     pub steps: u64,
     /// Decides the initial weights and every random draw.
     pub seed: u64,
-    /// Where updates are computed. If unset: `wgpu` in a build with that feature on a machine with
-    /// an adapter, otherwise `cpu`.
+    /// Where updates are computed. If unset: the first of `cuda`, `wgpu` and `cpu` that this build
+    /// and this machine have.
     pub device: Option<Device>,
     /// Threads to use, or 0 for one on each core. Results do not depend on it.
     pub threads: usize,

@@ -14,7 +14,6 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("clip_range", "update.clip"),
     ("a2c", "vanilla"),
     ("npg", "natural"),
-    ("cuda", "wgpu"),
     ("gpu", "wgpu"),
 ];
 

@@ -1,6 +1,7 @@
 //! Evaluation during training, and the best policy that it has seen.
 
 use super::Trainer;
+use crate::evaluate::evaluate_among;
 use crate::{Choice, Error, TrainedPolicy, evaluate};
 
 impl Trainer {
@@ -39,7 +40,9 @@ impl Trainer {
         // Always the same episodes, so that scores compare; and not those that a final score plays,
         // which choosing the best would bias.
         let (policy, seed, episodes) = (self.policy()?, self.settings.seed + 1, self.settings.eval.episodes);
-        let score = evaluate(&policy, &self.environment, episodes, seed, Choice::MostLikely)?.mean_return;
+        let score =
+            evaluate_among(&self.job, &policy, &self.environment, episodes, seed, Choice::MostLikely)?
+                .mean_return;
         Ok((policy, score))
     }
 }

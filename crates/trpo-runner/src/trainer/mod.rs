@@ -14,6 +14,7 @@ use rayon::ThreadPool;
 use trpo::{Agent, TracedModule};
 use trpo_env::{Factory, Spec};
 
+use crate::job::Job;
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
 use crate::row_layout::RowLayout;
@@ -34,6 +35,7 @@ pub struct Trainer {
     network: TracedModule,
     /// The critic, likewise.
     critic: Option<TracedModule>,
+    job: Job,
     pool: Arc<ThreadPool>,
     agent: Agent,
     actor: Actor,
@@ -76,7 +78,8 @@ impl Trainer {
                 self.torn = false;
                 let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
                 evaluated?;
-                if replies.into_iter().collect::<Result<Vec<_>, _>>()?.iter().any(ControlFlow::is_break) {
+                let replies = replies.into_iter().collect::<Result<Vec<_>, _>>()?;
+                if self.job.any(replies.iter().any(ControlFlow::is_break)) {
                     return Ok(());
                 }
             }
@@ -160,9 +163,8 @@ impl Trainer {
         let started = clock();
         self.rollout.recover(&self.actor)?;
         let normalizer_kl = self.renew_normalizer()?;
-        let batch = self.collect()?;
-        let (steps, Collected { experience, episodes, .. }) = (self.summary.steps + batch.steps(), batch);
-        let collected = clock();
+        let Collected { experience, episodes, .. } = self.collect()?;
+        let (steps, collected) = (self.rollout.steps_taken(), clock());
         let algorithm = self.settings.algorithm(self.summary.steps);
         let report =
             self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
@@ -202,7 +204,7 @@ impl Trainer {
     fn renew_normalizer(&mut self) -> Result<f64, Error> {
         let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
         if self.actor.normalizer.is_none() && statistics.has_numbers() {
-            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?, &self.actor);
+            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?, &self.actor, &self.job)?;
         }
         let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
         let no_past = vec![0.0; sample.len() / self.spec.input_size() * self.actor.layout.memory_size()];
@@ -219,8 +221,8 @@ impl Trainer {
     pub(crate) fn collect(&mut self) -> Result<Collected, Error> {
         let mut collected = self.rollout.collect(&self.actor, &self.settings)?;
         if let Some(statistics) = &mut self.statistics {
-            statistics.observe(&collected, &self.actor);
-            statistics.scale_rewards(&mut collected.experience, &collected.discounted_rewards);
+            statistics.observe(&collected, &self.actor, &self.job)?;
+            statistics.scale_rewards(&mut collected.experience, &collected.discounted_rewards, &self.job);
         }
         Ok(collected)
     }

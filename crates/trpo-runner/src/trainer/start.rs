@@ -9,12 +9,14 @@ use trpo_env::{Factory, Spec, Stream};
 
 use super::{Modules, Statistics, Trainer};
 use crate::error::usage;
-use crate::rollout::{Rollout, group_size};
+use crate::job::Job;
+use crate::rollout::{Plan, Rollout};
 use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memory};
 
 pub(super) struct Computer {
     engine: Engine,
     pool: ThreadPool,
+    job: Job,
 }
 
 /// What learns in a run.
@@ -31,13 +33,19 @@ impl Trainer {
     }
 
     /// The same, with a policy, a critic or a method of your own.
-    pub fn with_modules(
+    pub fn with_modules(environment: &Factory, settings: Settings, modules: Modules) -> Result<Self, Error> {
+        Self::in_job(&Job::default(), environment, settings, modules)
+    }
+
+    /// One rank's part of a new run. It sends no message.
+    pub(crate) fn in_job(
+        job: &Job,
         environment: &Factory,
         mut settings: Settings,
         mut modules: Modules,
     ) -> Result<Self, Error> {
         modules.describe(&mut settings);
-        let (spec, computer) = prepare(environment, &mut settings)?;
+        let (spec, computer) = prepare(job, environment, &mut settings)?;
         let method = settings.update.method.method(modules.method.take())?;
         let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
         if let Some(saved) = &saved {
@@ -71,18 +79,39 @@ impl Trainer {
         Self::assemble(environment, settings, computer, learners, seeds.next_u64(), &mut rollout_rng)
     }
 
+    /// Tells rank 0 of all environments. It then returns how the ranks' runs differ, if they do.
+    pub(crate) fn meet_ranks(&mut self) -> Result<Option<String>, Error> {
+        self.rollout.send_states()?;
+        let checksum = crc32c::crc32c(bytemuck::cast_slice(&self.agent.policy.parameters().to_vec()?));
+        for (rank, other) in (1..).zip(self.job.gather(&(self.settings.clone(), checksum))) {
+            let (settings, other_checksum) = other.open()?;
+            if let Some(change) = self.settings.changes_to(&settings)?.first() {
+                return Ok(Some(format!(
+                    "the ranks need the same settings, but from rank 0 to {rank}, {change}"
+                )));
+            } else if other_checksum != checksum {
+                return Ok(Some(format!("rank {rank} starts from another policy than rank 0")));
+            }
+        }
+        Ok(None)
+    }
+
     /// A run at its first step.
     pub(super) fn assemble(
         environment: &Factory,
         settings: Settings,
-        Computer { engine, pool }: Computer,
+        Computer { engine, pool, job }: Computer,
         Learners { policy, critic, method }: Learners,
         agent_seed: u64,
         rollout_rng: &mut Stream,
     ) -> Result<Self, Error> {
         let (critic, critic_theta) = critic.unzip();
-        let rows = group_size(&settings.rollout, environment);
-        let mut actor = Actor::new(&policy, Choice::Sample, rows, critic.as_ref())?;
+        let gpu_work = engine.is_gpu().then(|| policy.network.graph().multiply_adds());
+        let plan = Plan::new(&settings.rollout, environment, &job, gpu_work)?;
+        let mut actor = Actor::new(&policy, Choice::Sample, plan.group_size, critic.as_ref())?;
+        if plan.acts_on_gpu {
+            actor.move_to(&engine, &policy)?;
+        }
         let compile = |(network, theta)| {
             Ok::<_, Error>(CompiledCritic::from_traced(
                 &engine,
@@ -100,7 +129,16 @@ impl Trainer {
         actor.follow(&agent)?;
         Ok(Self {
             pool: Arc::new(pool),
-            rollout: Rollout::new(environment, &policy.spec, &actor, &settings.rollout, rollout_rng)?,
+            rollout: Rollout::new(
+                environment,
+                &policy.spec,
+                &actor,
+                &settings.rollout,
+                &plan,
+                &job,
+                rollout_rng,
+            )?,
+            job,
             statistics: settings
                 .rollout
                 .normalize
@@ -121,16 +159,25 @@ impl Trainer {
 }
 
 /// Checks the settings and fills in those left unset. Returns the run's spec and what computes it.
-pub(super) fn prepare(environment: &Factory, settings: &mut Settings) -> Result<(Spec, Computer), Error> {
+pub(super) fn prepare(
+    job: &Job,
+    environment: &Factory,
+    settings: &mut Settings,
+) -> Result<(Spec, Computer), Error> {
     settings.validate()?;
     settings.refuse_unused()?;
     settings.fill_in(environment);
     settings.check_suit(environment)?;
     let mut spec = environment.spec().clone();
     spec.max_episode_steps = settings.env.max_episode_steps.unwrap_or(spec.max_episode_steps);
-    memory::runs_that_fit(settings, environment)?;
-    let engine = settings.device.unwrap_or(Device::Cpu).engine()?;
-    Ok((spec, Computer { engine, pool: ThreadPoolBuilder::new().num_threads(settings.threads).build()? }))
+    let engine = settings.device.unwrap_or(Device::Cpu).engine()?.among(job.clone());
+    let mut own = settings.clone();
+    own.rollout.envs = Plan::share(&settings.rollout, job)?.len();
+    own.rollout.episodes = own.rollout.episodes.map(|all| job.ranks().share(all).len());
+    own.threads = if settings.threads == 0 { job.cores() } else { settings.threads };
+    memory::runs_that_fit(&own, environment, &engine)?;
+    let pool = ThreadPoolBuilder::new().num_threads(own.threads).build()?;
+    Ok((spec, Computer { engine, pool, job: job.clone() }))
 }
 
 /// Refuses settings that misdescribe a saved policy, or that would change how it acts.

@@ -11,6 +11,7 @@ use trpo_graph::Outline;
 use super::start::{Learners, prepare};
 use super::{Statistics, Trainer};
 use crate::encoding::Encoding;
+use crate::job::Job;
 use crate::rollout::CopyState;
 use crate::{Choice, Error, Settings, Summary, TrainedPolicy, policy_file};
 
@@ -73,6 +74,7 @@ impl Trainer {
     }
 
     pub(crate) fn from_state(
+        job: &Job,
         environment: &Factory,
         state: TrainerState,
         own_method: Option<Box<dyn Method>>,
@@ -85,7 +87,7 @@ impl Trainer {
             return Err(Error::Usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (_, computer) = prepare(environment, &mut settings)?;
+        let (_, computer) = prepare(job, environment, &mut settings)?;
 
         let critic =
             critic.map(|(graph, constants)| TracedModule::from_parts(graph, constants)).transpose()?;

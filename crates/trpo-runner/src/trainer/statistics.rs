@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use trpo::Experience;
 
-use crate::Actor;
+use crate::job::Job;
 use crate::normalizer::{Moments, Normalizer};
 use crate::rollout::Collected;
+use crate::{Actor, Error};
 
 /// Rows on which the effect of new observation statistics is measured.
 const SAMPLE_ROWS: usize = 128;
@@ -38,12 +39,14 @@ impl Statistics {
         self.observations.width() > 0
     }
 
-    pub(super) fn observe(&mut self, collected: &Collected, actor: &Actor) {
+    pub(super) fn observe(&mut self, collected: &Collected, actor: &Actor, job: &Job) -> Result<(), Error> {
         if self.has_numbers() {
-            self.observations.absorb(&collected.raw_numbers);
-            self.sample =
-                collected.raw_sample(actor, (SAMPLE_VALUES / actor.layout.input_size).clamp(1, SAMPLE_ROWS));
+            self.observations.absorb(&collected.raw_numbers, job);
+            let rows = (SAMPLE_VALUES / actor.layout.input_size).clamp(1, SAMPLE_ROWS);
+            // One for all ranks, since a checkpoint holds one.
+            self.sample = job.broadcast(job.leads().then(|| collected.raw_sample(actor, rows)))?;
         }
+        Ok(())
     }
 
     /// If there have been observations since the last call: the new normaliser, and some of them.
@@ -51,8 +54,13 @@ impl Statistics {
         (!self.sample.is_empty()).then(|| (self.observations.normalizer(), std::mem::take(&mut self.sample)))
     }
 
-    pub(super) fn scale_rewards(&mut self, experience: &mut Experience, discounted_rewards: &[f32]) {
-        self.returns.absorb(discounted_rewards);
+    pub(super) fn scale_rewards(
+        &mut self,
+        experience: &mut Experience,
+        discounted_rewards: &[f32],
+        job: &Job,
+    ) {
+        self.returns.absorb(discounted_rewards, job);
         let scale = self.returns.reward_scale();
         let of_branches = experience.branches.iter_mut().flat_map(|branches| &mut branches.rewards);
         experience.rewards.iter_mut().chain(of_branches).for_each(|reward| *reward *= scale);

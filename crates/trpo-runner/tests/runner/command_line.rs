@@ -220,3 +220,11 @@ fn the_examples_in_the_help_run() {
         assert_eq!(sandbox.run(&quicker).status, 0, "{example}");
     }
 }
+
+#[cfg(not(feature = "mpi"))]
+#[test]
+fn ranks_without_mpi_are_refused() {
+    let sandbox = Sandbox::new("no-mpi");
+    let finished = crate::fixtures::finish(sandbox.command("train").env("OMPI_COMM_WORLD_SIZE", "2"));
+    assert!(finished.status == 2 && finished.stderr.contains("--features mpi"), "{}", finished.stderr);
+}

@@ -6,7 +6,7 @@ use serde_json::Value;
 use trpo_runner::Device;
 
 pub fn devices() -> Vec<Device> {
-    Device::ALL.into_iter().filter(|&device| device != Device::Wgpu || cfg!(feature = "wgpu")).collect()
+    Device::ALL.into_iter().filter(|device| device.is_built()).collect()
 }
 
 /// A file of this crate's `tests` folder.

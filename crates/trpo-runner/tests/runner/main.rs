@@ -5,6 +5,8 @@ mod compare;
 mod evaluation;
 mod exploration;
 mod fixtures;
+#[cfg(feature = "wgpu")]
+mod gpu;
 #[cfg(unix)]
 mod interruptions;
 mod methods;
@@ -14,6 +16,8 @@ mod own_run;
 mod pictures;
 mod ppo;
 mod pytorch;
+#[cfg(all(feature = "mpi", target_os = "linux"))]
+mod ranks;
 mod resume;
 mod rollouts;
 mod sampling;

@@ -92,7 +92,7 @@ fn built_in_convolutions_on_floats_and_on_bytes() {
     for (row, bytes) in rows.iter().zip(bytes.chunks_mut(packing.row_bytes())) {
         packing.pack(row, bytes);
     }
-    recording.compare(&trace_policy(&module, width).unwrap(), Observations::Packed(&packing.rows(bytes)));
+    recording.compare(&trace_policy(&module, width).unwrap(), Observations::from(&packing.rows(bytes)));
 }
 
 #[test]

@@ -2,20 +2,26 @@
 //!
 //! The algorithm sees only the types of this module, so one step serves every device.
 
+mod basis;
 mod layout;
+mod program;
 mod replayed;
 mod scalar;
+mod tiles;
+mod transfer;
 mod vector;
 
 use std::sync::Arc;
 
+use burn::backend::DispatchDevice;
 use burn::tensor::Device;
-use trpo_cpu::{Column, InstructionSet};
-use trpo_graph::Graph;
+use trpo_cpu::InstructionSet;
 
-use crate::Error;
-pub(crate) use layout::Layout;
-use replayed::{Replayed, Tiles};
+use crate::ranks::Alone;
+use crate::{Error, Ranks};
+pub(crate) use basis::Basis;
+pub(crate) use layout::{Layout, Rows};
+pub(crate) use program::{Program, Reduced};
 pub use scalar::Scalar;
 pub use vector::Vector;
 
@@ -23,34 +29,42 @@ pub use vector::Vector;
 ///
 /// On the CPU, work is shared among the threads of the current rayon pool.
 #[derive(Clone, Debug)]
-pub enum Engine {
-    /// Our compiled path, with these vector instructions.
+pub struct Engine {
+    backend: Backend,
+    ranks: Arc<dyn Ranks>,
+}
+
+#[derive(Clone, Debug)]
+enum Backend {
     Cpu(InstructionSet),
-    /// Burn's own operations on this device.
     Burn(Device),
 }
 
 impl Engine {
-    /// Rows that a Burn device works on at once, which bounds the size of its intermediate values.
-    pub const BURN_TILE: usize = replayed::TILE;
-
-    /// The most elements of one such value. With wide rows, it works on fewer at once.
-    pub const BURN_ELEMENTS: usize = replayed::MOST_ELEMENTS;
-
     /// The compiled CPU path, with the widest instructions that this processor has.
     pub fn cpu() -> Self {
-        Self::Cpu(InstructionSet::default())
+        Self::cpu_with(InstructionSet::default())
+    }
+
+    /// The compiled CPU path, with these vector instructions.
+    pub fn cpu_with(set: InstructionSet) -> Self {
+        Self { backend: Backend::Cpu(set), ranks: Arc::new(Alone) }
+    }
+
+    /// Burn's own operations on this device.
+    pub fn burn(device: Device) -> Self {
+        Self { backend: Backend::Burn(device.without_autodiff()), ranks: Arc::new(Alone) }
     }
 
     /// Burn's flex backend.
     pub fn flex() -> Self {
-        Self::Burn(Device::flex())
+        Self::burn(Device::flex())
     }
 
     /// Burn's ndarray backend.
     pub fn ndarray() -> Self {
         #[allow(deprecated)]
-        Self::Burn(Device::ndarray())
+        Self::burn(Device::ndarray())
     }
 
     /// The best WGPU adapter. Fails without one, or without this crate's `wgpu` feature.
@@ -58,107 +72,84 @@ impl Engine {
         #[cfg(feature = "wgpu")]
         return match Device::enumerate(burn::tensor::DeviceType::Wgpu).is_empty() {
             true => Err(Error::Device("WGPU found no graphics adapter".into())),
-            false => Ok(Self::Burn(Device::wgpu(Default::default()))),
+            false => Ok(Self::burn(Device::wgpu(Default::default()))),
         };
         #[cfg(not(feature = "wgpu"))]
         Err(Error::Device("this build has no WGPU; build with `--features wgpu`".into()))
     }
 
-    pub(crate) fn compile(&self, graph: &Graph) -> Result<Program, Error> {
-        Ok(match self {
-            Self::Cpu(set) => Program::Cpu(trpo_cpu::Program::compile(graph, *set)?),
-            Self::Burn(device) => Program::Burn(Replayed::new(graph, device)?),
-        })
+    /// The first NVIDIA GPU. Fails without one, or without this crate's `cuda` feature.
+    pub fn cuda() -> Result<Self, Error> {
+        #[cfg(feature = "cuda")]
+        return match trpo_graph::catch_panic(|| Device::enumerate(burn::tensor::DeviceType::Cuda).is_empty())
+        {
+            Ok(false) => Ok(Self::burn(Device::cuda(0))),
+            _ => Err(Error::Device("CUDA found no GPU, or no driver".into())),
+        };
+        #[cfg(not(feature = "cuda"))]
+        Err(Error::Device("this build has no CUDA; build with `--features cuda`".into()))
+    }
+
+    /// The same engine as one of these ranks, which then share every batch.
+    pub fn among(self, ranks: impl Ranks + 'static) -> Self {
+        Self { ranks: Arc::new(ranks), ..self }
+    }
+
+    /// Its Burn device, unless it is the compiled path.
+    pub fn device(&self) -> Option<&Device> {
+        match &self.backend {
+            Backend::Cpu(_) => None,
+            Backend::Burn(device) => Some(device),
+        }
+    }
+
+    /// Whether its memory and its arithmetic are apart from the host's.
+    pub fn is_gpu(&self) -> bool {
+        self.device().is_some_and(is_gpu)
+    }
+
+    /// The most rows that one thread works on at once, if the widest value has this many elements in each.
+    pub fn tile_rows(&self, width: usize) -> usize {
+        self.device().map_or(trpo_cpu::TILE, |device| tiles::tile_rows(width, device))
+    }
+
+    pub(crate) fn ranks(&self) -> &dyn Ranks {
+        &*self.ranks
     }
 
     pub(crate) fn vector(&self, values: Vec<f32>) -> Vector {
-        match self {
-            Self::Cpu(_) => values.into(),
-            Self::Burn(device) => Vector::from(values).on(device).into(),
+        match self.device() {
+            None => values.into(),
+            Some(device) => Vector::from(values).on(device).into(),
         }
     }
 
-    /// Runs work on a thread of the pool, from where handing out tiles is quickest.
+    /// Runs work where it belongs: for the compiled path, on a thread of the pool, from where handing out tiles is
+    /// quickest.
     pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match self {
-            Self::Cpu(_) => rayon::scope(|_| work()),
-            Self::Burn(_) => work(),
+        match self.device() {
+            None => rayon::scope(|_| work()),
+            Some(_) => work(),
         }
     }
 
-    /// Runs two jobs, side by side on the CPU. Whichever thread finishes first helps with the other.
+    /// Burn panics when a GPU is lost or full, which becomes an error here.
+    pub(crate) fn guard<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        if self.is_gpu() { trpo_graph::catch_panic(work).map_err(transfer::failure)? } else { work() }
+    }
+
+    /// Runs two jobs, side by side on the CPU, where whichever thread finishes first helps with the other. Ranks take
+    /// them in turn, so that all send their messages in one order.
     pub(crate) fn join<A: Send, B: Send>(
         &self,
         a: impl FnOnce() -> A + Send,
         b: impl FnOnce() -> B + Send,
     ) -> (A, B) {
-        match self {
-            Self::Cpu(_) => rayon::join(a, b),
-            Self::Burn(_) => (a(), b()),
-        }
+        if self.device().is_none() && self.ranks.count() == 1 { rayon::join(a, b) } else { (a(), b()) }
     }
 }
 
-/// A value for each row of a batch, as an engine stores it. Clones share their memory.
-#[derive(Clone)]
-pub(crate) enum Rows {
-    Cpu(Arc<Column>),
-    Burn(Tiles),
-}
-
-impl Rows {
-    pub(crate) fn is_on_demand(&self) -> bool {
-        match self {
-            Self::Cpu(column) => column.is_on_demand(),
-            Self::Burn(tiles) => tiles.source.is_some(),
-        }
-    }
-
-    /// The values in row-major order.
-    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, Error> {
-        match self {
-            Self::Cpu(column) => Ok(column.to_rows()),
-            Self::Burn(tiles) => tiles.to_vec(),
-        }
-    }
-}
-
-/// A graph made ready for one engine.
-pub(crate) enum Program {
-    Cpu(trpo_cpu::Program),
-    Burn(Replayed),
-}
-
-impl Program {
-    /// Runs the graph. Inputs and outputs come in two kinds, each in the graph's order: those
-    /// without rows, of which there are `N` outputs, and those with rows.
-    pub(crate) fn run<const N: usize>(
-        &self,
-        vectors: &[&Vector],
-        rows: &[&Rows],
-    ) -> Result<([Vector; N], Vec<Rows>), Error> {
-        const FOREIGN: &str = "rows are made by the engine that compiled the program";
-        let (vectors, rows): (Vec<Vector>, Vec<Rows>) = match self {
-            Self::Cpu(program) => {
-                let values = vectors.iter().map(|vector| vector.values()).collect::<Result<Vec<_>, _>>()?;
-                let columns = rows.iter().map(|rows| match rows {
-                    Rows::Cpu(column) => &**column,
-                    Rows::Burn(_) => unreachable!("{FOREIGN}"),
-                });
-                let shared: Vec<&[f32]> = values.iter().map(|values| &**values).collect();
-                let outputs = program.run(&shared, &columns.collect::<Vec<_>>());
-                let columns = outputs.columns.into_iter().map(|column| Rows::Cpu(Arc::new(column)));
-                (outputs.shared.into_iter().map(Vector::from).collect(), columns.collect())
-            }
-            Self::Burn(program) => {
-                let tiles = rows.iter().map(|rows| match rows {
-                    Rows::Burn(tiles) => tiles,
-                    Rows::Cpu(_) => unreachable!("{FOREIGN}"),
-                });
-                let (vectors, tiles) = program.run(vectors, &tiles.collect::<Vec<_>>());
-                (vectors, tiles.into_iter().map(Rows::Burn).collect())
-            }
-        };
-        Ok((vectors.try_into().expect("as many outputs as the graph has"), rows))
-    }
+#[allow(deprecated)]
+fn is_gpu(device: &Device) -> bool {
+    !matches!(device.as_dispatch(), DispatchDevice::Flex(_) | DispatchDevice::NdArray(_))
 }

@@ -2,7 +2,7 @@ use std::ops::{Add, Div, Mul, Neg};
 
 use burn::tensor::{Device, Tensor};
 
-use super::Vector;
+use super::transfer::read;
 use crate::Error;
 
 /// A number on the host, or one that is still on the device that computed it.
@@ -24,10 +24,16 @@ impl From<f64> for Scalar {
 impl Scalar {
     /// The number, waiting for the device if need be.
     pub fn read(&self) -> Result<f64, Error> {
-        match &self.0 {
-            Storage::Host(value) => Ok(*value),
-            Storage::Device(tensor) => Vector::from(Tensor::clone(tensor)).number(),
-        }
+        Self::read_all([self]).map(|[value]| value)
+    }
+
+    /// Several numbers, for one wait.
+    pub fn read_all<const N: usize>(scalars: [&Self; N]) -> Result<[f64; N], Error> {
+        let Some(device) = scalars.iter().find_map(|scalar| scalar.device()) else {
+            return Ok(scalars.map(|scalar| scalar.known().unwrap_or(f64::NAN)));
+        };
+        let values = read(Tensor::cat(scalars.map(|scalar| scalar.on(&device)).into(), 0))?;
+        Ok(std::array::from_fn(|index| values[index].into()))
     }
 
     /// The square root.
@@ -70,6 +76,13 @@ impl Scalar {
         match &self.0 {
             Storage::Host(value) => Tensor::full([1], *value, device),
             Storage::Device(tensor) => Tensor::clone(tensor),
+        }
+    }
+
+    pub(super) fn times(&self, vector: Tensor<1>) -> Tensor<1> {
+        match &self.0 {
+            Storage::Host(value) => vector * *value,
+            Storage::Device(tensor) => vector * Tensor::clone(tensor),
         }
     }
 

@@ -1,8 +1,11 @@
 use std::borrow::Cow;
 
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::backend::Dispatch;
+use burn::tensor::{Device, Tensor};
+use trpo_graph::Reduction;
 
 use super::Scalar;
+use super::transfer::{read, upload};
 use crate::Error;
 
 /// A vector in parameter space, in host memory or on a Burn device.
@@ -62,7 +65,7 @@ impl Vector {
         if let (Storage::Host(values), Some(factor)) = (&mut self.0, factor.known()) {
             values.iter_mut().for_each(|value| *value *= factor as f32);
         } else if let Some(device) = self.device().or(factor.device()) {
-            *self = (self.on(&device) * factor.on(&device)).into();
+            *self = factor.times(self.on(&device)).into();
         }
     }
 
@@ -87,8 +90,7 @@ impl Vector {
         match (&self.0, &other.0) {
             (Storage::Host(a), Storage::Host(b)) => trpo_cpu::vector::dot(a, b).into(),
             (Storage::Device(tensor), _) | (_, Storage::Device(tensor)) => {
-                // On WGPU, `sum` adds atomically, in no fixed order, so a run would not repeat.
-                Scalar::on_device((self.on(&tensor.device()) * other.on(&tensor.device())).sum_dim(0))
+                Scalar::on_device(sum_along(self.on(&tensor.device()) * other.on(&tensor.device()), 0))
             }
         }
     }
@@ -103,39 +105,41 @@ impl Vector {
         if let (Storage::Host(y), Some(scale), Storage::Host(x)) = (&mut self.0, scale.known(), &other.0) {
             trpo_cpu::vector::add_scaled(y, scale as f32, x);
         } else if let Some(device) = self.device().or(other.device()).or(scale.device()) {
-            *self = (self.on(&device) + other.on(&device) * scale.on(&device)).into();
+            *self = (self.on(&device) + scale.times(other.on(&device))).into();
         }
     }
 
     pub(crate) fn values(&self) -> Result<Cow<'_, [f32]>, Error> {
         match &self.0 {
             Storage::Host(values) => Ok(Cow::Borrowed(values)),
-            Storage::Device(tensor) => match tensor.clone().try_into_vec_as() {
-                Ok(values) => Ok(Cow::Owned(values)),
-                Err(error) => Err(Error::Device(format!("the device failed: {error}"))),
-            },
+            Storage::Device(tensor) => read(Tensor::clone(tensor)).map(Cow::Owned),
         }
     }
 
-    /// Reads the only element.
-    pub(crate) fn number(&self) -> Result<f64, Error> {
-        Ok(self.values()?[0].into())
+    /// One of its elements, which stays where it is.
+    pub(crate) fn element(&self, index: usize) -> Scalar {
+        match &self.0 {
+            Storage::Host(values) => f64::from(values[index]).into(),
+            Storage::Device(tensor) => Scalar::on_device(tensor.clone().narrow(0, index, 1)),
+        }
     }
 
     pub(super) fn on(&self, device: &Device) -> Tensor<1> {
         let device = &device.clone().without_autodiff();
         match &self.0 {
-            Storage::Host(values) => {
-                Tensor::from_data(TensorData::new(values.clone(), [values.len()]), device)
-            }
+            Storage::Host(values) => upload(values.clone(), [values.len()], device),
             Storage::Device(tensor) => tensor.clone().to_device(device),
         }
     }
 
-    fn device(&self) -> Option<Device> {
+    pub(super) fn device(&self) -> Option<Device> {
         match &self.0 {
             Storage::Host(_) => None,
             Storage::Device(tensor) => Some(tensor.device()),
         }
     }
+}
+
+pub(super) fn sum_along<const D: usize>(tensor: Tensor<D>, axis: usize) -> Tensor<D> {
+    Tensor::from_dispatch(Reduction::Sum.in_stages::<Dispatch>(tensor.into_dispatch(), axis))
 }

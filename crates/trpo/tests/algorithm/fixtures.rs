@@ -10,7 +10,7 @@ use trpo::{
 };
 
 pub fn engines() -> Vec<Engine> {
-    let compiled = InstructionSet::available().into_iter().map(Engine::Cpu);
+    let compiled = InstructionSet::available().into_iter().map(Engine::cpu_with);
     let wgpu = cfg!(feature = "wgpu").then(|| Engine::wgpu().expect("an adapter, if only a software one"));
     compiled.chain([Engine::flex(), Engine::ndarray()]).chain(wgpu).collect()
 }

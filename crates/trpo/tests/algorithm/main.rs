@@ -5,6 +5,7 @@ mod closed_forms;
 mod fixtures;
 mod layers;
 mod methods;
+mod ranks;
 mod solver;
 mod step;
 mod user_modules;

@@ -6,9 +6,9 @@ use crate::fixtures::*;
 /// Solves a diagonal system with vectors on the host, and on each Burn device.
 fn solve(diagonal: &[f32], b: &[f32], iterations: usize) -> Vec<Solution> {
     let solve_on = |engine| {
-        let place = |values: Vec<f32>| match &engine {
-            Engine::Burn(device) => Vector::from(Tensor::<1>::from_data(&values[..], device)),
-            Engine::Cpu(_) => Vector::from(values),
+        let place = |values: Vec<f32>| match Engine::device(&engine) {
+            Some(device) => Vector::from(Tensor::<1>::from_data(&values[..], device)),
+            None => Vector::from(values),
         };
         let product = |v: &Vector| Ok(place(v.to_vec()?.iter().zip(diagonal).map(|(v, d)| v * d).collect()));
         conjugate_gradient(product, &place(b.to_vec()), iterations, 1e-5).unwrap()

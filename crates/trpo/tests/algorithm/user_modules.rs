@@ -80,10 +80,7 @@ fn frozen_and_unused_parameters_stay_and_tied_ones_stay_tied() {
 }
 
 fn device_of(engine: &Engine) -> Device {
-    match engine {
-        Engine::Burn(device) => device.clone(),
-        Engine::Cpu(_) => Device::flex(),
-    }
+    engine.device().cloned().unwrap_or_else(Device::flex)
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Recording {
     /// Checks a traced policy on every device, and with every instruction set.
     pub fn compare(&self, traced: &(TracedModule, Family, Vec<f32>), observations: Observations) {
         let compiled =
-            InstructionSet::available().into_iter().map(|set| (set.name().to_owned(), Engine::Cpu(set)));
+            InstructionSet::available().into_iter().map(|set| (set.name().to_owned(), Engine::cpu_with(set)));
         let others = devices().into_iter().filter(|&device| device != Device::Cpu);
         for (name, engine) in
             compiled.chain(others.map(|device| (device.to_string(), device.engine().unwrap())))
