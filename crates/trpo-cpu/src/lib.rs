@@ -3,6 +3,8 @@
 //! Rows are cut into tiles that stay in cache through the whole graph. A tile is stored feature by
 //! feature, so vector lanes run along rows and a narrow layer wastes none of them.
 //!
+//! It is internal: its API is no promise, apart from what `trpo` re-exports.
+//!
 //! A [`Program`] runs a batch on the current rayon pool, and gives the same bits on any number of
 //! threads. An [`Evaluator`] runs a few rows at a time on one thread.
 

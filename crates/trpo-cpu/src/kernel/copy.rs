@@ -40,6 +40,12 @@ impl Body for Copy {
 #[inline(always)]
 unsafe fn transpose_square<S: Simd>(simd: S, out: Matrix, input: Matrix, i: usize, j: usize) {
     let lanes = S::F32_LANES;
+    // On x86, 8 lanes mean AVX2 and 16 mean AVX-512.
+    #[cfg(target_arch = "x86_64")]
+    if lanes == 8 {
+        transpose_halves(out, input, i, j);
+        return transpose_halves(out, input, i + 4, j);
+    }
     let mut vectors = [simd.splat_f32s(0.0); LINE];
     for (k, vector) in vectors.iter_mut().enumerate().take(lanes) {
         *vector = load(simd, input.at(i, j + k), lanes);
@@ -55,10 +61,34 @@ unsafe fn transpose_square<S: Simd>(simd: S, out: Matrix, input: Matrix, i: usiz
     }
 }
 
+/// Four lines of eight. AVX2 shuffles quickly only within a vector's halves, so each half is a square of its own.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn transpose_halves(out: Matrix, input: Matrix, i: usize, j: usize) {
+    use std::arch::x86_64::*;
+
+    let mut vectors = [_mm256_setzero_ps(); 4];
+    for (k, vector) in vectors.iter_mut().enumerate() {
+        *vector = _mm256_loadu2_m128(input.at(i, j + k + 4), input.at(i, j + k));
+    }
+    for _ in 0..2 {
+        let [a, b, c, d] = vectors;
+        vectors = [
+            _mm256_unpacklo_ps(a, c),
+            _mm256_unpackhi_ps(a, c),
+            _mm256_unpacklo_ps(b, d),
+            _mm256_unpackhi_ps(b, d),
+        ];
+    }
+    for (k, &vector) in vectors.iter().enumerate() {
+        _mm256_storeu_ps(out.at(i + k, j), vector);
+    }
+}
+
 /// a₀ b₀ a₁ b₁ …, in two vectors.
 #[inline(always)]
 unsafe fn interleave<S: Simd>(a: S::f32s, b: S::f32s) -> [S::f32s; 2] {
-    // `pulp` has no such shuffle. On x86, 16 lanes mean AVX-512 and 8 mean AVX2.
+    // `pulp` has no such shuffle.
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::*;
@@ -69,13 +99,6 @@ unsafe fn interleave<S: Simd>(a: S::f32s, b: S::f32s) -> [S::f32s; 2] {
             let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
             let (a, b) = (cast(a), cast(b));
             return [cast(_mm512_permutex2var_ps(a, low, b)), cast(_mm512_permutex2var_ps(a, high, b))];
-        }
-        if S::F32_LANES == 8 {
-            let (low, high) = (_mm256_unpacklo_ps(cast(a), cast(b)), _mm256_unpackhi_ps(cast(a), cast(b)));
-            return [
-                cast(_mm256_permute2f128_ps::<0x20>(low, high)),
-                cast(_mm256_permute2f128_ps::<0x31>(low, high)),
-            ];
         }
     }
     let (halves, mut mixed) = ([a, b], [a, b]);
