@@ -31,7 +31,7 @@ enum Command {
     Folder { scratch: PathBuf },
     /// A report of 100 runs of 10,000 iterations
     Report { scratch: PathBuf },
-    /// One action of a loaded 64×64 policy, and Burn's forward pass on flex
+    /// One action of a loaded 64×64 policy
     Acting { scratch: PathBuf },
     /// The rollouts of a run that starts from this one's policy, whose episodes it also writes to a file
     Rollouts { run: PathBuf, episodes: PathBuf },

@@ -15,6 +15,7 @@ use crate::{Error, TrainedPolicy};
 
 /// How an action is chosen from the policy's distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Choice {
     /// At random, as in training.
     Sample,

@@ -7,6 +7,7 @@ use trpo::method::TrustRegion;
 use trpo::{Batch, CompiledPolicy, Engine, Fisher, InstructionSet, TracedModule, Vector};
 use trpo_env::{Factory, Stream};
 
+use crate::error::usage;
 use crate::{Device, Error, Settings, TrainedPolicy, Trainer};
 
 /// Iterations trained first, since an untrained policy's tiny last layer would hide faults.
@@ -30,11 +31,11 @@ pub struct DeviceCheck {
 
 impl DeviceCheck {
     /// The largest `product_error` that passes.
-    pub const PRODUCT_LIMIT: f64 = 1e-4;
+    pub(crate) const PRODUCT_LIMIT: f64 = 1e-4;
     /// The same on CUDA, where Burn rounds the factors of a matrix product to the 10 bits of TF32.
-    pub const CUDA_PRODUCT_LIMIT: f64 = 1e-2;
+    pub(crate) const CUDA_PRODUCT_LIMIT: f64 = 1e-2;
     /// The largest `step_error` that passes.
-    pub const STEP_LIMIT: f64 = 1e-2;
+    pub(crate) const STEP_LIMIT: f64 = 1e-2;
 }
 
 /// Checks each device, the compiled path with every instruction set, on a real batch.
@@ -66,9 +67,7 @@ pub fn check(
     trainer.install(|| {
         let (_, reference) = measure(compile(&Engine::ndarray())?, &policy, &batch, settings)?;
         if reference.iter().all(|&change| change == 0.0) {
-            return Err(Error::Usage(
-                "with these settings no step is taken, so there is none to compare".into(),
-            ));
+            return Err(usage("with these settings no step is taken, so there is none to compare"));
         }
         let check = |(device, instructions, engine)| {
             let (product_error, step) = measure(compile(&engine)?, &policy, &batch, settings)?;

@@ -3,6 +3,7 @@ use serde::Serialize;
 use trpo::Ranks;
 use trpo_env::{Factory, Stream};
 
+use crate::error::usage;
 use crate::job::Job;
 use crate::rollout::{Group, with_actors};
 use crate::{Actor, Choice, Error, TrainedPolicy};
@@ -42,7 +43,7 @@ pub(crate) fn evaluate_among(
     choice: Choice,
 ) -> Result<Evaluation, Error> {
     if !(1..=MAX_EPISODES).contains(&episodes) {
-        return Err(Error::Usage(format!(
+        return Err(usage(format!(
             "the number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}"
         )));
     }

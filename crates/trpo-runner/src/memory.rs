@@ -6,6 +6,7 @@ use trpo_env::Factory;
 
 use crate::actions::family_for;
 use crate::encoding::Encoding;
+use crate::error::usage;
 use crate::rollout::estimator;
 use crate::settings::Sampling;
 use crate::{Error, Settings};
@@ -30,7 +31,7 @@ pub(crate) fn runs_that_fit(
     let (_, cause) =
         parts.into_iter().fold((0.0, ""), |largest, part| if part.0 > largest.0 { part } else { largest });
     let (needed, available) = (needed / 1e9, available / 1e9);
-    Err(Error::Usage(format!(
+    Err(usage(format!(
         "this run needs about {needed:.1} GB of memory and the machine has {available:.1} GB; reduce {cause}"
     )))
 }

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use trpo_report::Report;
 
+use crate::error::usage;
 use crate::{Comparison, Error, whole_file};
 
 /// Draws these run folders as one HTML page, and returns what looks wrong in them. If `page`
@@ -29,6 +30,6 @@ pub(crate) fn write_comparison(runs: &[impl AsRef<Path> + Sync], folder: &Path) 
 fn read(folders: &[impl AsRef<Path> + Sync]) -> Result<Report, Error> {
     Report::read(folders).map_err(|error| match error {
         trpo_report::Error::File { path, cause } => Error::File { path, cause: cause.into() },
-        no_run => Error::Usage(no_run.to_string()),
+        no_run => usage(no_run.to_string()),
     })
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use atomic_write_file::AtomicWriteFile;
 
 use crate::Error;
+use crate::error::usage;
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || {
@@ -20,7 +21,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 /// that a slip such as `--onnx run/policy.safetensors` loses nothing.
 pub(crate) fn write_result(path: &Path, extension: &str, bytes: &[u8]) -> Result<(), Error> {
     if !has_extension(path, extension) {
-        return Err(Error::Usage(format!("{}: the name must end in .{extension}", path.display())));
+        return Err(usage(format!("{}: the name must end in .{extension}", path.display())));
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::in_file(path))?;
     write(path, bytes)

@@ -3,6 +3,7 @@ use crate::{Error, Scalar, StepOutcome, Vector};
 
 /// An approximate solution of Ax = b.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Solution {
     /// x ≈ A⁻¹b
     pub x: Vector,
@@ -28,6 +29,7 @@ impl Solution {
 /// Why conjugate gradient stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum SolverStop {
     /// The residual is within the tolerance, or within rounding.
     Converged,

@@ -23,6 +23,7 @@ pub struct Fisher<'a> {
 
 impl<'a> Fisher<'a> {
     /// Activations are kept from one product to the next up to this size, and computed anew beyond it.
+    #[doc(hidden)]
     pub const KEPT_BYTES: usize = 1 << 30;
 
     /// Does all the work that is the same for every v. The observations are row after row.

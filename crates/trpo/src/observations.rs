@@ -24,6 +24,7 @@ pub(crate) enum Values<'a> {
 
 /// The same, owned.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum ObservationRows {
     /// Four bytes a value.
     Floats(Vec<f32>),

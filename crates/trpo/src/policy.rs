@@ -77,7 +77,7 @@ impl CompiledPolicy {
     }
 
     /// Takes up whatever has changed in the module: its θ, and if need be its constants or its code.
-    pub fn refresh(&mut self, policy: &impl Policy, observation_size: usize) -> Result<(), Error> {
+    pub(crate) fn refresh(&mut self, policy: &impl Policy, observation_size: usize) -> Result<(), Error> {
         let (network, family, theta) = trace_policy(policy, observation_size)?;
         if (&network, &family) == (self.network(), self.family()) {
             self.theta = self.engine.vector(theta);

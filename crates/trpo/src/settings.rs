@@ -56,6 +56,7 @@ pub struct StepSettings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum KlStatistic {
     Mean,
     Max,
@@ -65,6 +66,7 @@ pub enum KlStatistic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum FisherEstimate {
     Analytic,
     Empirical,
@@ -99,6 +101,7 @@ impl Default for StepSettings {
 
 impl StepSettings {
     /// The least `kl_limit`.
+    #[doc(hidden)]
     pub const LEAST_KL_LIMIT: f64 = 1e-6;
 
     /// Names the first setting that is out of range.

@@ -33,6 +33,7 @@ pub struct Surrogate<'a> {
 
 /// How some parameters θ compare with θ_old, over the whole batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Measurement {
     /// L(θ) − L(θ_old)
     pub improvement: f64,
@@ -58,7 +59,7 @@ impl<'a> Surrogate<'a> {
     }
 
     /// The same, with the settings' standardising and entropy bonus.
-    pub fn with_settings(
+    pub(crate) fn with_settings(
         policy: &'a CompiledPolicy,
         batch: &Batch<'a>,
         settings: &StepSettings,

@@ -106,7 +106,7 @@ impl Comparison {
     }
 
     /// Makes a new, numbered folder for it under `parent`, such as `compare-CartPole-v1-2`.
-    pub fn new_folder_under(&self, parent: impl AsRef<Path>) -> Result<PathBuf, Error> {
+    pub(crate) fn new_folder_under(&self, parent: impl AsRef<Path>) -> Result<PathBuf, Error> {
         new_folder(parent.as_ref(), &format!("compare-{}", self.variants[0].1.name()))
     }
 

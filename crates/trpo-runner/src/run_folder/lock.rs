@@ -3,6 +3,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use crate::Error;
+use crate::error::usage;
 
 /// The sole right to write in a run folder. The system gives it up when the process ends, however
 /// that happens, so there is never a stale one.
@@ -27,7 +28,7 @@ impl Lock {
             .open(&path)
             .map_err(Error::in_file(&path))?;
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(Error::Usage(format!(
+            Err(TryLockError::WouldBlock) => Err(usage(format!(
                 "{}: another process is training in this folder, or a run still has it open",
                 folder.display()
             ))),

@@ -10,6 +10,7 @@ use super::log::Log;
 use super::tensorboard::Events;
 use super::{EPISODES, METRICS};
 use crate::error::Fault;
+use crate::error::usage;
 use crate::{Episode, Error, Metrics, Summary};
 
 /// Soon enough to watch, and seldom enough that the shortest iterations do not wait for the system.
@@ -90,7 +91,7 @@ impl Logs {
     fn check_is_at(&self, iteration: u64) -> Result<(), Error> {
         match iteration == self.iterations {
             true => Ok(()),
-            false => Err(Error::Usage("a run folder must observe every iteration of its own run".into())),
+            false => Err(usage("a run folder must observe every iteration of its own run")),
         }
     }
 }

@@ -19,6 +19,7 @@ use std::time::Instant;
 
 use trpo_report::{CONFIG, METRICS};
 
+use crate::error::usage;
 use crate::{Error, Metrics, Observer, Trainer, whole_file, write_report};
 pub(crate) use lock::Lock;
 use logs::Logs;
@@ -46,7 +47,7 @@ pub struct RunFolder {
 
 impl RunFolder {
     /// The name of a run's report.
-    pub const REPORT: &str = "report.html";
+    pub(crate) const REPORT: &str = "report.html";
 
     /// Whether there is a run at this path for [`StoredRun`] to resume.
     pub fn holds_run(path: impl AsRef<Path>) -> bool {
@@ -54,8 +55,8 @@ impl RunFolder {
     }
 
     /// Refuses a path at which [`create`](Self::create) may not start a run.
-    pub fn check_unused(path: &Path) -> Result<(), Error> {
-        let refuse = |cause: &str| Error::Usage(format!("cannot start a run in {}: {cause}", path.display()));
+    pub(crate) fn check_unused(path: &Path) -> Result<(), Error> {
+        let refuse = |cause: &str| usage(format!("cannot start a run in {}: {cause}", path.display()));
         match FILES.iter().find(|name| path.join(name).exists()) {
             Some(_) if Self::holds_run(path) => Err(refuse(
                 "it already holds a run, which is never overwritten; `trpo resume` goes on with it",
@@ -72,7 +73,7 @@ impl RunFolder {
     pub fn create(path: impl AsRef<Path>, trainer: &Trainer) -> Result<Self, Error> {
         let path = path.as_ref();
         let Some(state) = trainer.state()?.filter(|state| state.summary.iterations == 0) else {
-            return Err(Error::Usage("a run folder must be made before training begins".into()));
+            return Err(usage("a run folder must be made before training begins"));
         };
         Self::check_unused(path)?;
         fs::create_dir_all(path).map_err(Error::in_file(path))?;
@@ -84,7 +85,7 @@ impl RunFolder {
     }
 
     /// Keeps a new run in a new, numbered folder under `parent`, such as `CartPole-v1-3`.
-    pub fn create_under(parent: impl AsRef<Path>, trainer: &Trainer) -> Result<Self, Error> {
+    pub(crate) fn create_under(parent: impl AsRef<Path>, trainer: &Trainer) -> Result<Self, Error> {
         Self::create(new_folder(parent.as_ref(), &trainer.settings().env.id)?, trainer)
     }
 

@@ -7,6 +7,7 @@ use trpo::Method;
 use trpo_env::Factory;
 
 use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
+use crate::error::usage;
 use crate::job::Job;
 use crate::settings::{EnvSettings, EvalSettings, Sources};
 use crate::trainer::TrainerState;
@@ -55,7 +56,7 @@ impl StoredRun {
                 true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
                 false => "there is no such run folder".into(),
             };
-            return Err(Error::Usage(format!("{}: {cause}", path.display())));
+            return Err(usage(format!("{}: {cause}", path.display())));
         }
         let lock = Lock::take(path)?;
         let state = checkpoint::read(&path.join(CHECKPOINT))?;
@@ -130,7 +131,7 @@ impl StoredRun {
         let Self { settings, path, state, .. } = self;
         let changes = state.settings.changes_to(settings)?;
         if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
-            return Err(Error::Usage(format!(
+            return Err(usage(format!(
                 "{}: {change}, but a run can change only `{}`; for other settings, {advice}",
                 path.display(),
                 ADJUSTABLE.join("`, `")
@@ -139,7 +140,7 @@ impl StoredRun {
         let (done, batch) =
             (state.summary.steps, state.summary.steps.div_ceil(state.summary.iterations.max(1)));
         if settings.steps < state.settings.steps && settings.steps.saturating_add(batch) <= done {
-            return Err(Error::Usage(format!(
+            return Err(usage(format!(
                 "{}: the run has taken {done} steps already, and `steps` is the new total, not {} more",
                 path.display(),
                 settings.steps

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{TOML_MAX, within};
 use crate::Error;
+use crate::error::usage;
 use crate::evaluate::MAX_EPISODES;
 
 /// Evaluation during training: whole episodes with the most likely action, on environments and
@@ -33,10 +34,10 @@ impl EvalSettings {
         within("eval.episodes", self.episodes as u64, 1, MAX_EPISODES as u64)?;
         match self.target_return {
             Some(target) if !target.is_finite() => {
-                Err(Error::Usage(format!("`eval.target_return` must be finite, not {target}")))
+                Err(usage(format!("`eval.target_return` must be finite, not {target}")))
             }
             Some(_) if !self.is_on() => {
-                Err(Error::Usage("`eval.target_return` needs evaluations, but `eval.every` is 0".into()))
+                Err(usage("`eval.target_return` needs evaluations, but `eval.every` is 0"))
             }
             _ => Ok(()),
         }

@@ -21,14 +21,15 @@ use trpo_env::Factory;
 use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::{Device, Error};
-pub use count::parse_count;
+pub(crate) use count::parse_count;
 pub use environment::{EnvSettings, Registry};
 pub use evaluation::EvalSettings;
 pub(crate) use networks::Architecture;
 use networks::validate_network;
 pub use networks::{Continuous, CriticSettings, PolicySettings};
 pub use rollout::{RolloutSettings, Sampling, VineSettings};
-pub use schema::{listing, reference};
+pub(crate) use schema::listing;
+pub use schema::reference;
 pub use senses::{ConvolutionSettings, MemorySettings};
 pub use sources::Sources;
 pub use update::{MethodName, MethodSettings};
@@ -124,7 +125,7 @@ impl Settings {
         let in_section = |section: &'static str| {
             move |error| match error {
                 trpo::Error::Setting { name, expected, found } => {
-                    Error::Usage(format!("`{section}{name}` must be {expected}, not {found}"))
+                    usage(format!("`{section}{name}` must be {expected}, not {found}"))
                 }
                 other => other.into(),
             }
@@ -201,8 +202,8 @@ impl Settings {
 
 fn within(key: &str, value: u64, least: u64, most: u64) -> Result<(), Error> {
     match value {
-        _ if value < least => Err(Error::Usage(format!("`{key}` must be at least {least}, not {value}"))),
-        _ if value > most => Err(Error::Usage(format!("`{key}` must be at most {most}, not {value}"))),
+        _ if value < least => Err(usage(format!("`{key}` must be at least {least}, not {value}"))),
+        _ if value > most => Err(usage(format!("`{key}` must be at most {most}, not {value}"))),
         _ => Ok(()),
     }
 }

@@ -6,9 +6,9 @@ use crate::{Choice, Error, TrainedPolicy, evaluate};
 
 impl Trainer {
     /// How many episodes a [`final_score`](Self::final_score) plays.
-    pub const FINAL_EPISODES: usize = 10;
+    pub(crate) const FINAL_EPISODES: usize = 10;
 
-    /// The policy's mean return with its most likely actions, on episodes that follow from the run's seed.
+    /// The policy's mean return with its most likely actions, on ten episodes that follow from the run's seed.
     pub fn final_score(&self) -> Result<f64, Error> {
         let (policy, environment, seed) = (self.policy()?, &self.environment, self.settings.seed);
         let play = || evaluate(&policy, environment, Self::FINAL_EPISODES, seed, Choice::MostLikely);

@@ -11,6 +11,7 @@ use trpo_graph::Outline;
 use super::start::{Learners, prepare};
 use super::{Statistics, Trainer};
 use crate::encoding::Encoding;
+use crate::error::usage;
 use crate::job::Job;
 use crate::rollout::CopyState;
 use crate::{Choice, Error, Settings, Summary, TrainedPolicy, policy_file};
@@ -84,7 +85,7 @@ impl Trainer {
         let policy: TrainedPolicy = policy.0;
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
-            return Err(Error::Usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
+            return Err(usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
         let (_, computer) = prepare(job, environment, &mut settings)?;

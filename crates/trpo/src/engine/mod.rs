@@ -109,6 +109,7 @@ impl Engine {
     }
 
     /// The most rows that one thread works on at once, if the widest value has this many elements in each.
+    #[doc(hidden)]
     pub fn tile_rows(&self, width: usize) -> usize {
         self.device().map_or(trpo_cpu::TILE, |device| tiles::tile_rows(width, device))
     }

@@ -188,3 +188,14 @@ fn bad_batches_and_settings_are_named() {
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
+
+#[test]
+fn the_seed_picks_the_rows_of_the_fisher_products() {
+    let samples = crate::fixtures::Samples::new(200);
+    let improvement = |seed| {
+        let settings = StepSettings { fisher_fraction: 0.1, ..StepSettings::default() };
+        let mut trpo = trpo::Trpo::new(trpo::Engine::cpu(), settings).with_seed(seed);
+        trpo.step(&mut crate::fixtures::Sandwich::new(|x| x.tanh()), &samples.batch()).unwrap().improvement
+    };
+    assert!(improvement(1) == improvement(1) && improvement(1) != improvement(2));
+}
