@@ -11,11 +11,13 @@ use crate::rollout::estimator;
 use crate::settings::Sampling;
 use crate::{Error, Settings};
 
-/// How many such runs the memory holds at once, or an error if not even one.
+/// How many such runs the memory holds at once, or an error if not even one. Each has these settings on
+/// each of its ranks on this machine.
 pub(crate) fn runs_that_fit(
     settings: &Settings,
     environment: &Factory,
     engine: &Engine,
+    ranks_here: usize,
 ) -> Result<usize, Error> {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
@@ -23,7 +25,7 @@ pub(crate) fn runs_that_fit(
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let available = system.total_memory().min(limit) as f64;
     let parts = needed_bytes(settings, environment, engine)?;
-    let needed: f64 = parts.iter().map(|(bytes, _)| bytes).sum();
+    let needed = ranks_here as f64 * parts.iter().map(|(bytes, _)| bytes).sum::<f64>();
     // Zero means that this system does not tell.
     if available == 0.0 || needed <= available {
         return Ok(if available == 0.0 { usize::MAX } else { (available / needed) as usize });

@@ -87,6 +87,13 @@ impl Agent {
         settings.validate()?;
         let (observations, steps) = (Observations::from(&experience.observations), experience.rewards.len());
         observations.check(steps, self.policy.network().input_width())?;
+        let ranks = self.policy.engine.ranks().count();
+        if self.critic.as_ref().is_some_and(|critic| critic.layout(steps).ranks().count() != ranks) {
+            return Err(Error::Data {
+                what: "engines",
+                reason: "policy and critic must be among the same ranks".into(),
+            });
+        }
         self.policy.engine.clone().guard(|| {
             // Once, for the critic's values, the policy's step and the critic's fit.
             let placed = self.critic.as_ref().map(|critic| critic.layout(steps).rows(observations, None));

@@ -53,7 +53,7 @@ impl CompiledCritic {
 
         Ok(Self {
             gradient: Arc::new(engine.compile(&gradient_graph(network.graph())?)?),
-            theta: engine.guard(|| Ok(engine.vector(theta)))?,
+            theta: engine.vector(theta)?,
             adam: Adam::default(),
             forward: Forward::new(engine, network)?,
         })
@@ -147,7 +147,7 @@ impl CompiledCritic {
                 reason: "they are of another network".into(),
             });
         }
-        (self.theta, self.adam) = (self.forward.engine().vector(theta), Adam::restored(&adam)?);
+        (self.theta, self.adam) = (self.forward.engine().vector(theta)?, Adam::restored(&adam)?);
         Ok(())
     }
 }

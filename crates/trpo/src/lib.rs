@@ -67,6 +67,7 @@ pub use error::Error;
 pub use estimator::Estimator;
 pub use experience::{Branches, Experience, Trajectory};
 pub use fisher::Fisher;
+#[doc(hidden)]
 pub use forward::Forward;
 pub use method::{Method, Update};
 pub use natural_direction::natural_direction;

@@ -62,7 +62,7 @@ impl<'a> Objective<'a> {
             let gradient = graph.gradient(old)?;
             policy.engine.compile(&graph.builder.finish(&[gradient]))
         })?;
-        let coefficients = policy.engine.vector(vec![coefficient as f32, surrogate.entropy_bonus as f32]);
+        let coefficients = policy.engine.vector(vec![coefficient as f32, surrogate.entropy_bonus as f32])?;
         Ok(Self { surrogate, program, coefficients, standardize: false })
     }
 

@@ -63,7 +63,7 @@ impl CompiledPolicy {
         let graphs = PolicyGraphs { pullback: network.graph().pullback(0)?, network, family, kl };
         let policy = Self {
             engine: engine.clone(),
-            theta: engine.guard(|| Ok(engine.vector(theta)))?,
+            theta: engine.vector(theta)?,
             surrogates: Cache::new(),
             fishers: Cache::new(),
             objectives: Cache::new(),
@@ -80,7 +80,7 @@ impl CompiledPolicy {
     pub(crate) fn refresh(&mut self, policy: &impl Policy, observation_size: usize) -> Result<(), Error> {
         let (network, family, theta) = trace_policy(policy, observation_size)?;
         if (&network, &family) == (self.network(), self.family()) {
-            self.theta = self.engine.vector(theta);
+            self.theta = self.engine.vector(theta)?;
         } else {
             *self = Self::from_traced(&self.engine, network, family, theta)?;
         }
@@ -100,7 +100,7 @@ impl CompiledPolicy {
     /// Replaces θ.
     pub fn set_parameters(&mut self, theta: &Vector) -> Result<(), Error> {
         self.check_size(theta)?;
-        self.theta = self.engine.vector(theta.to_vec()?);
+        self.theta = self.engine.vector(theta.to_vec()?)?;
         Ok(())
     }
 

@@ -95,6 +95,7 @@ impl Comparison {
                 trainer.settings(),
                 environment,
                 trainer.agent().policy.engine(),
+                1,
             )?);
         }
         Ok(Self { variants, seeds, workers, threads: cores / workers })

@@ -63,6 +63,11 @@ impl Job {
         self.0.as_ref().map_or([0; 2], |network| network.traffic())
     }
 
+    /// How many ranks are on this machine.
+    pub(crate) fn ranks_here(&self) -> usize {
+        launcher_count("OMPI_COMM_WORLD_LOCAL_SIZE").min(self.count())
+    }
+
     /// This rank's threads: one for each core that it may use, but no more than its share of the machine.
     pub(crate) fn cores(&self) -> usize {
         let allowed = std::thread::available_parallelism().map_or(1, usize::from);
@@ -70,7 +75,7 @@ impl Job {
             return allowed;
         }
         let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        (system.cpus().len() / launcher_count("OMPI_COMM_WORLD_LOCAL_SIZE")).clamp(1, allowed)
+        (system.cpus().len() / self.ranks_here()).clamp(1, allowed)
     }
 
     /// Whether this holds on any rank.

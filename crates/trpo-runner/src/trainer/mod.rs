@@ -174,6 +174,7 @@ impl Trainer {
                     other => other.into(),
                 },
             )?;
+        self.check_ranks_agree()?;
         self.actor.follow(&self.agent)?;
         let updated = clock();
         let due = self.settings.eval.is_due(self.summary.steps, steps);
@@ -197,6 +198,27 @@ impl Trainer {
             eval_seconds: seconds - updated,
         };
         Ok((metrics, evaluated.map(drop)))
+    }
+
+    /// Parameters are never sent, so ranks whose GPUs round differently would drift apart unseen.
+    fn check_ranks_agree(&self) -> Result<(), Error> {
+        let ranks = self.job.ranks();
+        if ranks.count() > 1 {
+            let own = self.checksum()? as usize;
+            if ranks.total(own) != own * ranks.count() {
+                let cause = "the ranks' networks have come to differ; give them all the same kind of device";
+                return Err(trpo::Error::Device(cause.into()).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn checksum(&self) -> Result<u32, Error> {
+        let critic = self.agent.critic.as_ref().map(|critic| critic.parameters());
+        critic
+            .into_iter()
+            .chain([self.agent.policy.parameters()])
+            .try_fold(0, |sum, theta| Ok(crc32c::crc32c_append(sum, bytemuck::cast_slice(&theta.to_vec()?))))
     }
 
     /// Takes in the last rollout's observations, and returns the KL by which that moves the policy.

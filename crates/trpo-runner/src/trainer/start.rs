@@ -82,7 +82,7 @@ impl Trainer {
     /// Tells rank 0 of all environments. It then returns how the ranks' runs differ, if they do.
     pub(crate) fn meet_ranks(&mut self) -> Result<Option<String>, Error> {
         self.rollout.send_states()?;
-        let checksum = crc32c::crc32c(bytemuck::cast_slice(&self.agent.policy.parameters().to_vec()?));
+        let checksum = self.checksum()?;
         for (rank, other) in (1..).zip(self.job.gather(&(self.settings.clone(), checksum))) {
             let (settings, other_checksum) = other.open()?;
             if let Some(change) = self.settings.changes_to(&settings)?.first() {
@@ -175,7 +175,7 @@ pub(super) fn prepare(
     own.rollout.envs = Plan::share(&settings.rollout, job)?.len();
     own.rollout.episodes = own.rollout.episodes.map(|all| job.ranks().share(all).len());
     own.threads = if settings.threads == 0 { job.cores() } else { settings.threads };
-    memory::runs_that_fit(&own, environment, &engine)?;
+    memory::runs_that_fit(&own, environment, &engine, job.ranks_here())?;
     let pool = ThreadPoolBuilder::new().num_threads(own.threads).build()?;
     Ok((spec, Computer { engine, pool, job: job.clone() }))
 }

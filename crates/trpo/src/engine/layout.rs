@@ -29,6 +29,13 @@ impl Rows {
         }
     }
 
+    fn is_for(&self, engine: &Engine) -> bool {
+        match self {
+            Self::Cpu(_) => engine.device().is_none(),
+            Self::Burn(tiles) => engine.device().is_some_and(|device| tiles.suits(device)),
+        }
+    }
+
     pub(crate) fn is_on_demand(&self) -> bool {
         match self {
             Self::Cpu(column) => column.is_on_demand(),
@@ -101,7 +108,9 @@ impl<'a> Layout<'a> {
     pub(crate) fn rows<'b>(self, values: impl Into<Observations<'b>>, picked: Option<&[usize]>) -> Rows {
         let (values, count) = (values.into(), picked.map_or(self.sequences(), <[usize]>::len));
         let width = values.size() / self.steps * self.length;
-        match (values.placed.filter(|placed| placed.size() == [self.sequences(), width]), picked) {
+        // They may have been placed for another network.
+        let fits = |placed: &&Rows| placed.size() == [self.sequences(), width] && placed.is_for(self.engine);
+        match (values.placed.filter(fits), picked) {
             (Some(placed), None) => placed.clone(),
             (Some(placed @ Rows::Burn(_)), Some(picked)) if !placed.is_on_demand() => placed.pick(picked),
             // On the host, a row is quicker to fetch from where its values lie together.

@@ -104,6 +104,7 @@ impl Engine {
     }
 
     /// Whether its memory and its arithmetic are apart from the host's.
+    #[doc(hidden)]
     pub fn is_gpu(&self) -> bool {
         self.device().is_some_and(is_gpu)
     }
@@ -118,10 +119,10 @@ impl Engine {
         &*self.ranks
     }
 
-    pub(crate) fn vector(&self, values: Vec<f32>) -> Vector {
+    pub(crate) fn vector(&self, values: Vec<f32>) -> Result<Vector, Error> {
         match self.device() {
-            None => values.into(),
-            Some(device) => Vector::from(values).on(device).into(),
+            None => Ok(values.into()),
+            Some(device) => self.guard(|| Ok(Vector::from(values).on(device).into())),
         }
     }
 

@@ -97,7 +97,7 @@ impl Program {
                     ranks.all_reduce(reduction, &mut message);
                 }
             }
-            *total = self.engine.vector(message);
+            *total = self.engine.vector(message)?;
         }
         Ok(Reduced { totals, rows, per_row })
     }

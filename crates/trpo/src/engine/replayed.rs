@@ -50,9 +50,12 @@ impl Replayed {
             let tile = start..rows.min(start + self.tile_rows);
             let mut partial = self.replay(before, self.inputs(before, &vectors, columns, &tile), tile.len());
             let per_row = partial.split_off(self.reductions.len());
-            for (output, tensor) in outputs.iter_mut().zip(&per_row) {
-                let shape = [tile.len(), tensor.shape().num_elements() / tile.len()];
-                output.push(Tensor::from_dispatch(Dispatch::float_reshape(tensor.clone(), shape.into())));
+            for (index, (output, tensor)) in outputs.iter_mut().zip(&per_row).enumerate() {
+                output.push(into_rows(
+                    tensor.clone(),
+                    before.output_shape(self.reductions.len() + index),
+                    tile.len(),
+                ));
             }
             (totals, first_tile) =
                 if start == 0 { (partial, per_row) } else { (self.combine(totals, partial), first_tile) };
@@ -78,17 +81,14 @@ impl Replayed {
     ) -> Vec<DispatchTensor> {
         let (mut vectors, mut columns) = (vectors.iter(), columns.iter());
         let input = |(index, shape): (usize, &Vec<usize>)| {
-            let value = match row_axis(shape) {
-                None => vectors.next()?.clone(),
+            Some(match row_axis(shape) {
+                None => Dispatch::float_reshape(vectors.next()?.clone(), shape.clone().into()),
                 Some(_) if part.nodes().iter().any(|node| node.op == Op::Input(index)) => {
-                    columns.next()?.range(tile.clone(), &self.device).into_dispatch()
+                    from_rows(columns.next()?.range(tile.clone(), &self.device), shape)
                 }
                 // It is never read, so it is not fetched.
-                Some(_) => {
-                    return columns.next().map(|_| Tensor::<1>::empty([1], &self.device).into_dispatch());
-                }
-            };
-            Some(Dispatch::float_reshape(value, with_rows(shape, tile.len()).into()))
+                Some(_) => columns.next().map(|_| Tensor::<1>::empty([1], &self.device).into_dispatch())?,
+            })
         };
         self.parts.before.inputs().iter().enumerate().filter_map(input).collect()
     }
@@ -110,7 +110,47 @@ impl Replayed {
     }
 }
 
+/// A value of this shape as a matrix with its rows first, which any program can cut into tiles of its own.
+fn into_rows(value: DispatchTensor, shape: &[usize], rows: usize) -> Tensor<2> {
+    let value = rows_swapped_with_first_axis(value, shape);
+    Tensor::from_dispatch(Dispatch::float_reshape(value, [rows, width(shape)].into()))
+}
+
+fn from_rows(rows: Tensor<2>, shape: &[usize]) -> DispatchTensor {
+    let mut swapped = with_rows(shape, rows.dims()[0]);
+    swapped.swap(0, row_axis(shape).unwrap_or(0));
+    rows_swapped_with_first_axis(Dispatch::float_reshape(rows.into_dispatch(), swapped.into()), shape)
+}
+
+fn rows_swapped_with_first_axis(value: DispatchTensor, shape: &[usize]) -> DispatchTensor {
+    match row_axis(shape) {
+        Some(axis @ 1..) => Dispatch::float_swap_dims(value, 0, axis),
+        _ => value,
+    }
+}
+
 fn flat(tensor: DispatchTensor) -> Tensor<1> {
     let length = tensor.shape().num_elements();
     Tensor::from_dispatch(Dispatch::float_reshape(tensor, [length].into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use trpo_graph::{ROWS, trace};
+
+    use super::*;
+
+    #[test]
+    fn a_value_with_its_rows_last_passes_between_tiles_of_any_size() {
+        let (device, values) = (Device::flex(), Vec::from_iter((0..30).map(|x| x as f32)));
+        let transpose = |shape: [usize; 2], tile_rows, rows: &Tiles| {
+            let graph = trace(&[&shape], |inputs| vec![inputs.get::<2>(0).transpose() + 1.0]).unwrap();
+            Replayed { tile_rows, ..Replayed::new(&graph, &device).unwrap() }.run(&[], &[rows]).1.remove(0)
+        };
+        let rows = Tiles::upload(10, 3, |row, place| place.copy_from_slice(&values[3 * row..][..3]), &device);
+        for [first, second] in [[2, 8], [8, 2]] {
+            let back = transpose([3, ROWS], second, &transpose([ROWS, 3], first, &rows));
+            assert_eq!(back.to_vec().unwrap(), Vec::from_iter(values.iter().map(|x| x + 2.0)));
+        }
+    }
 }

@@ -12,7 +12,7 @@ use crate::Error;
 /// The most elements of one tensor: 64 MiB, which is half of what WebGPU promises for a buffer.
 pub(super) const MOST_ELEMENTS: usize = 1 << 24;
 
-/// The rows that a device works on at once. It is a power of two, so that few shapes occur.
+/// The rows that a device works on at once. It is a power of two, so that tiles of any two programs nest.
 pub(super) fn tile_rows(width: usize, device: &Device) -> usize {
     // Enough that each operation's fixed cost is small beside its work.
     let enough = if is_gpu(device) { 1 << 18 } else { 1 << 13 };
@@ -56,6 +56,10 @@ impl Tiles {
         Self { tensors, source: None, rows, width }
     }
 
+    pub(super) fn suits(&self, device: &Device) -> bool {
+        self.tensors.first().is_none_or(|tensor| tensor.device() == *device)
+    }
+
     /// Some consecutive rows.
     pub(super) fn range(&self, rows: Range<usize>, device: &Device) -> Tensor<2> {
         if let Some(source) = &self.source {
@@ -92,7 +96,13 @@ impl Tiles {
     }
 
     pub(super) fn to_vec(&self) -> Result<Vec<f32>, Error> {
-        Ok(self.tensors.iter().cloned().map(read).collect::<Result<Vec<_>, _>>()?.concat())
+        let together = (rows_that_fit(self.width) / self.tensors[0].dims()[0]).max(1);
+        Ok(self
+            .tensors
+            .chunks(together)
+            .map(|tensors| read(join(tensors.to_vec())))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
     }
 }
 

@@ -26,8 +26,10 @@ pub(super) fn read<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, Error>
 
 pub(super) fn failure(cause: impl ToString) -> Error {
     let cause = cause.to_string();
-    let cause = cause.trim_start_matches("it failed: ");
-    Error::Device(format!("the device is lost or out of memory: {cause}"))
+    // Burn nests its causes, and follows the last with backtraces.
+    let root = cause.rsplit("Caused by:").next().and_then(|last| last.trim().lines().next());
+    let cause = root.unwrap_or_default().trim_start_matches("it failed: ");
+    Error::Device(format!("the device has failed, and may be lost or out of memory: {cause}"))
 }
 
 #[cfg(test)]
@@ -99,6 +101,17 @@ mod tests {
             assert_eq!((counts.reads, counts.read), (6, ROWS + 1 + 10));
             assert_eq!(transfers(Ppo::default(), cg_iterations, epochs).reads, 5);
         }
+    }
+
+    #[test]
+    fn values_from_many_tiles_take_one_read() {
+        let (engine, rng) = (Engine::flex(), &mut Xoshiro256PlusPlus::seed_from_u64(0));
+        let critic =
+            CompiledCritic::new(&engine, &MlpConfig::default().init_critic(1, rng, &Device::flex()), 1)
+                .unwrap();
+        let rows = 2 * engine.tile_rows(64) + 1;
+        COUNTS.take();
+        assert_eq!((critic.values(&vec![0.5; rows]).unwrap().len(), COUNTS.take().reads), (rows, 1));
     }
 
     #[test]

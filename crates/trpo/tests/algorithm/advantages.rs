@@ -50,3 +50,27 @@ fn the_critic_learns_a_curve() {
     let error = relative_error(&critic.values(&observations).unwrap(), &targets);
     assert!(error < 0.05, "{error}");
 }
+
+#[test]
+fn policy_and_critic_may_be_on_different_engines() {
+    use trpo::{Agent, CompiledPolicy, Experience, Trajectory, UpdateSettings};
+
+    let Samples { observations, actions, advantages: rewards } = Samples::new(100);
+    let trajectories = vec![Trajectory { steps: 100, cut_at: None }];
+    let experience =
+        Experience { observations: observations.into(), actions, rewards, trajectories, branches: None };
+    let improvement = |[first, second]: [Engine; 2]| {
+        let policy = CompiledPolicy::new(&first, &Sandwich::new(|x| x.tanh()), 3).unwrap();
+        let critic = MlpConfig::default().init_critic(3, &mut rng(0), &Device::flex());
+        let mut agent = Agent::new(policy, Some(CompiledCritic::new(&second, &critic, 3).unwrap()), 0);
+        agent.update(&experience, &UpdateSettings::default()).unwrap().step.improvement
+    };
+    let expected = improvement([Engine::cpu(), Engine::cpu()]);
+    for engines in [
+        [Engine::cpu(), Engine::flex()],
+        [Engine::flex(), Engine::cpu()],
+        [Engine::flex(), Engine::ndarray()],
+    ] {
+        assert!((improvement(engines) / expected - 1.0).abs() < 1e-3);
+    }
+}
