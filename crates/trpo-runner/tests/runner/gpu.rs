@@ -34,7 +34,7 @@ struct Greedy(usize);
 impl Method for Greedy {
     fn step(&mut self, update: Update) -> Result<Step, trpo::Error> {
         if let (0, Some(device)) = (self.0, update.surrogate.policy().engine().device()) {
-            Vector::from(Tensor::<1>::ones([1 << 38], device).narrow(0, 0, 1)).to_vec()?;
+            Vector::from(Tensor::<1>::ones([1_usize << 38], device).narrow(0, 0, 1)).to_vec()?;
         }
         self.0 = self.0.saturating_sub(1);
         Vanilla.step(update)
