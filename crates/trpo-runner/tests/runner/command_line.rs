@@ -53,6 +53,7 @@ fn every_device_learns() {
 }
 
 #[test]
+#[cfg_attr(feature = "wgpu", ignore = "too slow on a software adapter")]
 fn with_no_arguments_it_trains_cartpole() {
     let finished = Sandbox::new("bare").run("");
     assert!(
@@ -216,13 +217,16 @@ fn the_examples_in_the_help_run() {
     let examples: Vec<&str> = help.lines().filter_map(|line| line.strip_prefix("  trpo ")).collect();
     assert!(examples.len() > 5);
     for example in examples {
-        let quicker = example.replace("00k", "k").replace("train ", "train --device cpu ");
+        let quicker = example
+            .replace("00k", "k")
+            .replace("train ", "train --device cpu ")
+            .replace("compare ", "compare --device cpu ");
         assert_eq!(sandbox.run(&quicker).status, 0, "{example}");
     }
 }
 
-#[cfg(not(feature = "mpi"))]
 #[test]
+#[cfg(not(feature = "mpi"))]
 fn ranks_without_mpi_are_refused() {
     let sandbox = Sandbox::new("no-mpi");
     let finished = crate::fixtures::finish(sandbox.command("train").env("OMPI_COMM_WORLD_SIZE", "2"));
