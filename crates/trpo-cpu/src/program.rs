@@ -137,8 +137,8 @@ impl Tiled {
     /// alone. So the thread count never changes a bit, and rounding errors grow only with log rows.
     fn sum_tiles(&self, memory: &Memory, sources: &Sources, tiles: Range<usize>, rows: usize) -> Buffer {
         // Enough leaves to keep many threads busy; long enough that adding them up costs little.
-        let leaf = (rows / self.tile / 32)
-            .clamp(if self.code.scratch_length < self.tile * WIDE { 2 } else { 1 }, 16);
+        let (count, wide) = (rows.div_ceil(self.tile), self.code.scratch_length >= self.tile * WIDE);
+        let leaf = (rows / self.tile / 32).clamp(if wide || count <= 2 { 1 } else { 2 }, 16);
         if tiles.len() <= leaf {
             return self.run_tiles(memory.clone(), sources, tiles, rows);
         }

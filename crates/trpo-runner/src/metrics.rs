@@ -49,6 +49,8 @@ pub struct Metrics {
     pub critic_steps: usize,
     /// The KL by which new observation statistics moved the policy, before the rollout.
     pub normalizer_kl: f64,
+    /// The processes that shared it.
+    pub ranks: usize,
     /// Time spent gathering experience.
     pub rollout_seconds: f64,
     /// Time spent on the policy's step and the critic's fit.

@@ -94,7 +94,7 @@ impl Agent {
                 reason: "policy and critic must be among the same ranks".into(),
             });
         }
-        self.policy.engine.clone().guard(|| {
+        self.policy.engine.clone().enter(|| {
             // Once, for the critic's values, the policy's step and the critic's fit.
             let placed = self.critic.as_ref().map(|critic| critic.layout(steps).rows(observations, None));
             self.learn(

@@ -75,14 +75,14 @@ impl CompiledCritic {
         observations: impl Into<Observations<'a>>,
         targets: &[f32],
         settings: &FitSettings,
-        rng: &mut impl Rng,
+        rng: &mut (impl Rng + Send),
     ) -> Result<(), Error> {
         settings.validate()?;
         check_rows("critic's targets", targets, targets.len(), 1)?;
         let (observations, forward) = (observations.into(), self.forward.clone());
         observations.check(targets.len(), self.network().input_width())?;
         let (layout, engine) = (forward.layout(targets.len()), forward.engine());
-        engine.guard(|| {
+        engine.enter(|| {
             let uploaded = engine.device().map(|_| layout.rows(observations, None));
             let observations = uploaded.as_ref().map_or(observations, |rows| observations.placed_in(rows));
             for_each_minibatch(layout, settings.batch, settings.epochs, rng, |rows| {

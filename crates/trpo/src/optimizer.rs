@@ -47,8 +47,7 @@ impl Trpo {
             Some(compiled) => compiled.refresh(policy, observation_size).map(|()| compiled)?,
             none => none.insert(CompiledPolicy::new(&self.engine, policy, observation_size)?),
         };
-        let report =
-            self.engine.enter(|| step(&mut *self.method, compiled, batch, &self.settings, &mut self.rng))?;
+        let report = step(&mut *self.method, compiled, batch, &self.settings, &mut self.rng)?;
         if report.accepted() {
             compiled.store(policy)?;
         }

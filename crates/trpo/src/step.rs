@@ -14,9 +14,9 @@ pub fn step(
     policy: &mut CompiledPolicy,
     batch: &Batch,
     settings: &StepSettings,
-    rng: &mut impl Rng,
+    rng: &mut (impl Rng + Send),
 ) -> Result<StepReport, Error> {
-    policy.engine.clone().guard(|| step_with_critic(method, policy, batch, settings, rng, None))
+    policy.engine.clone().enter(|| step_with_critic(method, policy, batch, settings, rng, None))
 }
 
 pub(crate) fn step_with_critic(

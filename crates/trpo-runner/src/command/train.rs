@@ -103,9 +103,14 @@ fn run(
     let Some((mut folder, mut interrupt)) = keepers else {
         return trainer.train(&mut []).map(|_| String::new().into());
     };
+    let resume = resume_command(folder.path(), call);
+    if call.ranks.job.count() > 1 {
+        say(format_args!(
+            "Ctrl-C kills the ranks. To go on from the last checkpoint, with or without mpirun: {resume}"
+        ));
+    }
     let mut progress = Progress::new(trainer.settings().steps);
     let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
-    let resume = resume_command(folder.path(), call);
     let summary = trained.inspect_err(|error| {
         let advice = match error {
             _ if error.is_of_training() => {

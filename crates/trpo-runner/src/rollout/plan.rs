@@ -61,7 +61,7 @@ impl Plan {
         };
         if busy < ranks.count() {
             return Err(usage(format!(
-                "`{key}` is the total for all ranks, so {} ranks need it to be at least that, not {busy}",
+                "`{key}` is {busy}, too few for {} ranks to share; use fewer ranks or, in a new run, raise it",
                 ranks.count()
             )));
         }

@@ -63,7 +63,7 @@ pub(super) fn find_task(name: &str) -> Result<&'static Task, Error> {
             false => suggest::hint(name, ids.clone()),
         };
         usage(format!(
-            "there is no environment `{name}`{hint} (built in: {})",
+            "there is no environment `{name}`{hint} (built in: {}); for Gymnasium's others, use the Python package's `trpo`",
             Vec::from_iter(ids).join(", ")
         ))
     })

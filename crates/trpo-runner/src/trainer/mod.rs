@@ -193,6 +193,7 @@ impl Trainer {
             explained_variance: report.explained_variance,
             critic_steps: report.critic_steps,
             normalizer_kl,
+            ranks: self.job.ranks().count(),
             rollout_seconds: collected - started,
             update_seconds: updated - collected,
             eval_seconds: seconds - updated,

@@ -84,10 +84,11 @@ impl Trainer {
         self.rollout.send_states()?;
         let checksum = self.checksum()?;
         for (rank, other) in (1..).zip(self.job.gather(&(self.settings.clone(), checksum))) {
-            let (settings, other_checksum) = other.open()?;
-            if let Some(change) = self.settings.changes_to(&settings)?.first() {
+            let (settings, other_checksum): (Settings, u32) = other.open()?;
+            if let Some(change) = settings.changes_to(&self.settings)?.first() {
                 return Ok(Some(format!(
-                    "the ranks need the same settings, but from rank 0 to {rank}, {change}"
+                    "the ranks need the same settings, so on rank {rank}, {}",
+                    change.as_demand()
                 )));
             } else if other_checksum != checksum {
                 return Ok(Some(format!("rank {rank} starts from another policy than rank 0")));

@@ -116,7 +116,7 @@ fn a_mistake_is_told_once_and_nothing_is_written() {
     let other_seed = format!("train --device cpu : -n 1 {TRPO} train --device cpu --seed 1");
     let other_typo = format!("train --device cpu : -n 1 {TRPO} train --config missing.toml");
     for (arguments, expected) in [
-        ("train --device cpu --set rollout.envs=1", "2 ranks need it to be at least that, not 1"),
+        ("train --device cpu --set rollout.envs=1", "is 1, too few for 2 ranks"),
         ("train --set gama=0.9", "gamma"),
         ("resume nowhere", "no such run folder"),
         ("compare cartpole", "only `train` and `resume`"),

@@ -128,10 +128,10 @@ impl Engine {
 
     /// Runs work where it belongs: for the compiled path, on a thread of the pool, from where handing out tiles is
     /// quickest.
-    pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
         match self.device() {
             None => rayon::scope(|_| work()),
-            Some(_) => work(),
+            Some(_) => self.guard(work),
         }
     }
 

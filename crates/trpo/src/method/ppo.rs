@@ -23,7 +23,7 @@ fn clipped(terms: &Terms) -> Tensor<2> {
 
 impl Method for Ppo {
     fn step(&mut self, Update { surrogate, settings, rng, fit }: Update) -> Result<Step, Error> {
-        let (policy, batch) = (surrogate.policy(), surrogate.batch());
+        let (policy, engine, batch) = (surrogate.policy(), surrogate.policy().engine(), surrogate.batch());
         let objective =
             Objective::new(surrogate, clipped, settings.clip)?.standardizing(settings.standardize_advantages);
         let pace = Pace { learning_rate: settings.learning_rate, epsilon: 1e-5 };
@@ -31,13 +31,13 @@ impl Method for Ppo {
         let (mut theta, mut adam) = (policy.parameters().clone(), self.adam.clone());
         let mut trial = fit.as_ref().map(|fit| (fit.critic.clone(), fit.targets));
         surrogate.for_each_minibatch(settings, rng, |rows| {
-            let mut gradients = vec![objective.gradient(&theta, rows)?];
-            if let Some((critic, targets)) = &trial {
-                gradients
-                    .push(critic.gradient(batch.observations, targets, rows)?.scaled(settings.critic_weight));
-            }
+            let of_critic =
+                || trial.as_ref().map(|(critic, targets)| critic.gradient(batch.observations, targets, rows));
+            let (of_policy, of_critic) = engine.join(|| objective.gradient(&theta, rows), of_critic);
+            let mut gradients = vec![of_policy?];
+            gradients.extend(of_critic.transpose()?.map(|gradient| gradient.scaled(settings.critic_weight)));
             limit_length(&mut gradients, settings.max_gradient_norm);
-            theta = adam.ascend(policy.engine(), &theta, &gradients[0], pace)?;
+            theta = adam.ascend(engine, &theta, &gradients[0], pace)?;
             trial.as_mut().map_or(Ok(()), |(critic, _)| critic.ascend(&gradients[1], pace))
         })?;
 
