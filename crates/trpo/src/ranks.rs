@@ -9,7 +9,8 @@ use trpo_graph::Reduction;
 ///
 /// Each holds the same parameters and some of the rows, and makes the same calls in the same order. Every sum
 /// over rows is then completed across them, so all take the step of the whole batch. A reduction must give
-/// each rank the same bits, and one that fails must end the job.
+/// each rank the same bits, and one that fails must end the job. Ranks that are threads of one process
+/// each need a rayon pool of their own.
 pub trait Ranks: Debug + Send + Sync {
     /// This process's number, from 0.
     fn rank(&self) -> usize;

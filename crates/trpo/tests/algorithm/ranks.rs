@@ -70,7 +70,9 @@ fn steps(
         let spawn = |rank: usize| {
             let (method, engine) =
                 (method.clone(), engine.clone().among(Thread { rank, table: table.clone() }));
-            scope.spawn(move || step(method, engine, SHARES[rank].clone()))
+            // A rank that waits holds a thread of its pool.
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+            scope.spawn(move || pool.install(|| step(method, engine, SHARES[rank].clone())))
         };
         [0, 1, 2].map(spawn).map(|thread| thread.join().unwrap())
     });
