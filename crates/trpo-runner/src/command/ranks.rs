@@ -5,9 +5,9 @@ use std::cell::Cell;
 use trpo::Ranks;
 
 use super::{Output, say};
-use crate::Error;
 use crate::error::usage;
 use crate::job::Job;
+use crate::{Error, Trainer};
 
 pub(super) struct Agreement {
     pub(super) job: Job,
@@ -31,6 +31,14 @@ impl Agreement {
         let first =
             (1..).zip(faults).find_map(|(rank, fault)| Some(format!("rank {rank}: {}", fault.open().ok()??)));
         Err(usage(first.unwrap_or_default()))
+    }
+
+    /// An error on every rank unless all have set up the same run.
+    pub(super) fn meet(&self, trainer: &mut Trainer) -> Result<(), Error> {
+        if self.job.count() == 1 {
+            return Ok(());
+        }
+        self.agree(trainer.meet_ranks()?.map(usage).map_or(Ok(()), Err))
     }
 
     /// Says a thing once for all ranks.

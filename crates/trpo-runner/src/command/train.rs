@@ -10,7 +10,6 @@ use super::arguments::{Resume, Train};
 use super::interrupt::{INTERRUPTED, Interrupt};
 use super::progress::Progress;
 use super::{Call, Output, say};
-use crate::error::usage;
 use crate::run_folder::Claim;
 use crate::settings::Sources;
 use crate::trainer::TrainerState;
@@ -19,7 +18,7 @@ use crate::{Device, Error, Finish, Modules, RunFolder, StoredRun, Trainer};
 pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
     let ranks = &call.ranks;
     let mut trainer = ranks.agree(set_up(arguments, call))?;
-    ranks.agree(trainer.meet_ranks()?.map(usage).map_or(Ok(()), Err))?;
+    ranks.meet(&mut trainer)?;
     let create = || {
         let interrupt = Interrupt::listen();
         let folder = match &arguments.out {
@@ -56,7 +55,7 @@ pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
         let environment = environment.map_or_else(|| state.settings.env.find(call.registry), Ok)?;
         Trainer::from_state(job, &environment, state, None)
     }))?;
-    ranks.agree(trainer.meet_ranks()?.map(usage).map_or(Ok(()), Err))?;
+    ranks.meet(&mut trainer)?;
     let keepers =
         ranks.agree(claim.map(|claim| Ok((claim.open(&trainer)?, Interrupt::listen()))).transpose())?;
     let (env, steps, total) =

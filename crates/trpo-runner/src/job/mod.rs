@@ -68,9 +68,8 @@ impl Job {
         launcher_count("OMPI_COMM_WORLD_LOCAL_SIZE").min(self.count())
     }
 
-    /// This rank's threads: one for each core that it may use, but no more than its share of the machine.
-    pub(crate) fn cores(&self) -> usize {
-        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+    /// Of the cores that this rank may use, no more than its share of the machine.
+    pub(crate) fn share_of_cores(&self, allowed: usize) -> usize {
         if self.count() == 1 {
             return allowed;
         }

@@ -175,7 +175,8 @@ pub(super) fn prepare(
     let mut own = settings.clone();
     own.rollout.envs = Plan::share(&settings.rollout, job)?.len();
     own.rollout.episodes = own.rollout.episodes.map(|all| job.ranks().share(all).len());
-    own.threads = if settings.threads == 0 { job.cores() } else { settings.threads };
+    own.threads =
+        if settings.threads == 0 { job.share_of_cores(settings.thread_count()) } else { settings.threads };
     memory::runs_that_fit(&own, environment, &engine, job.ranks_here())?;
     let pool = ThreadPoolBuilder::new().num_threads(own.threads).build()?;
     Ok((spec, Computer { engine, pool, job: job.clone() }))

@@ -22,7 +22,7 @@ impl Basis {
                 .extend((condition.known() != Some(0.0)).then(|| (vector.clone(), squared_length.clone())));
         };
         let scale = (&Scalar::from(1.0) / &squared_length.sqrt()).only_if(condition);
-        let row = (vector.on(&device) * scale.on(&device)).unsqueeze::<2>();
+        let row = scale.times(vector.on(&device)).unsqueeze::<2>();
         let with_room =
             self.matrices.pop_if(|last| last.shape().num_elements() + vector.size() <= MOST_ELEMENTS);
         self.matrices.push(Tensor::cat(with_room.into_iter().chain([row]).collect(), 0));
