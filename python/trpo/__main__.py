@@ -5,9 +5,11 @@ import sys
 
 from trpo import _core
 from trpo._mujoco import locate_mujoco
+from trpo._process import fill_standard_streams
 
 
 def main() -> None:
+    fill_standard_streams()
     # As with `python -m`, so that `module:Env-v0` finds a module in the working folder.
     sys.path.append("")
     # Python would only take note of Ctrl-C until Rust returns.

@@ -5,17 +5,17 @@ from __future__ import annotations
 import json
 import os
 import random
-import shutil
-import tempfile
-import tomllib
+import sys
 import warnings
-import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from trpo import _core
 from trpo._mujoco import locate_mujoco
-from trpo._settings import entries
+from trpo._process import exit_on_sigterm, fill_standard_streams, say
+from trpo._settings import entries, shown
+from trpo._temporary import TemporaryFolder
 
 if TYPE_CHECKING:
     from trpo._environments import Env, Vector
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     AnyEnv: TypeAlias = str | Env | Vector | Callable[[], Env | Vector]
 
 Path = str | os.PathLike[str]
+Callback = Callable[[dict[str, Any]], bool | None]
 
 # How long training runs before the progress bar and Ctrl-C have their turn.
 STRETCH_SECONDS = 0.1
@@ -41,7 +42,13 @@ class TRPO:
         out: A folder to keep the run in as it trains. By default it is kept in a temporary one.
     """
 
-    _removal: weakref.finalize[..., TRPO] | None = None
+    # The run once it can train, and before that a loaded one. A policy file gives neither.
+    _run: _core.Run | None = None
+    _record: _core.Record | None = None
+    _out: str | None = None
+    _temporary: TemporaryFolder | None = None
+    # The titles of the report's findings that `learn` has shown.
+    _shown: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -54,16 +61,17 @@ class TRPO:
     ) -> None:
         if isinstance(env, str) and env.endswith("Policy"):
             raise TypeError(f"leave out {env!r}: the network follows from the environment, as in TRPO(env)")
+        is_drawn = seed is None and "seed" not in (settings or {})
         seed = random.SystemRandom().getrandbits(31) if seed is None else seed
         source, given = _source(env), list(entries({"seed": seed, **(settings or {})}))
         for key, _, _ in given if source else ():
             if key.startswith("env.") and key != "env.max_episode_steps":
                 raise ValueError(f"`{key}` is for an environment that is given by its id")
         given.append(("env.id", source.name if source else str(env), True))
-        self._folder = self._choose_folder(out)
-        self._run: _core.Run | None = _core.Run.start(source, given, preset, self._folder)
+        self._out = None if out is None else os.path.abspath(out)
+        run = self._adopt(_core.Run.start(source, given, preset, is_drawn, self._folder()))
         self._seeds = random.Random(self.settings["seed"])
-        self._use(self._run.policy())
+        self._use(run.policy())
 
     @classmethod
     def load(cls, path: Path, env: AnyEnv | None = None, *, out: Path | None = None) -> Self:
@@ -73,23 +81,27 @@ class TRPO:
         run, so with `env` it is the start of a new one. With `out`, which may be `path` itself, the run is
         kept there as it goes on.
         """
-        policy = _core.Policy.load(path)
-        if env is not None and not _core.holds_run(path):
+        record = _core.Record.read(path) if _core.holds_run(path) else None
+        policy = record.policy() if record else _core.Policy.load(path)
+        if env is not None and not record:
             return cls(env, settings={"policy.from": path}, out=out)
         model = cls.__new__(cls)
-        model._folder = model._choose_folder(out)
-        model._run, model._seeds = None, random.Random(0)
+        model._record = record
+        model._out = None if out is None else os.path.abspath(out)
+        model._seeds = random.Random(record.chosen_seed() if record else None)
         model._use(policy)
-        if _core.holds_run(path):
-            _core.copy_run(path, model._folder)
+        for loss in record.losses() if record else ():
+            warnings.warn(loss, stacklevel=2)
         if env is not None:
             model._resume(env)
+        elif out is not None and os.path.realpath(out) != os.path.realpath(path):
+            model.save(out)
         return model
 
     def learn(
         self,
         total_timesteps: float | None = None,
-        callback: Callable[[dict[str, Any]], bool | None] | None = None,
+        callback: Callback | None = None,
         progress_bar: bool = True,
     ) -> Self:
         """Trains for this many more steps, rounded up to whole iterations, or else up to the `steps` setting.
@@ -97,37 +109,23 @@ class TRPO:
         `callback` is given each iteration's metrics, as in `metrics.jsonl`, and stops the training by
         returning False. It may call `predict` and `save`.
         """
-        from tqdm.auto import tqdm
-
         if total_timesteps is not None and not 1 <= total_timesteps < 2**62:
             raise ValueError(f"total_timesteps must be from 1 to 2**62, not {total_timesteps}")
         if callback is not None and not callable(callback):
             raise TypeError("callback must be a function of an iteration's metrics")
         run = self._run or self._resume(None)
         run.reclaim_environments()
-        start, total = run.steps()
         if total_timesteps is not None:
-            total = start + int(total_timesteps)
-            run.set_total_steps(total)
-        try:
-            # With None, the bar hides where nobody watches.
-            with tqdm(
-                total=max(total - start, 0),
-                unit="step",
-                unit_scale=True,
-                disable=None if progress_bar else True,
-            ) as bar:
-                while line := run.advance(0 if callback else STRETCH_SECONDS):
-                    metrics = json.loads(line)
-                    self._use(run.policy())
-                    if metrics["return"] is not None:
-                        bar.set_postfix_str(f"return {metrics['return']:.1f}", refresh=False)
-                    bar.update(min(metrics["steps"], total) - start - bar.n)
-                    if callback and (reply := callback(metrics)) is not None and not reply:
-                        break
-        finally:
-            self._use(run.policy())
-            run.finish()
+            run.set_total_steps(run.steps()[0] + int(total_timesteps))
+        with self._noting_failure(), exit_on_sigterm():
+            run.restore_folder()
+            try:
+                self._train(run, callback, progress_bar)
+            finally:
+                self._use(run.policy())
+                findings = run.finish()
+                self._follow(run)
+        self._show(findings)
         return self
 
     def predict(
@@ -148,14 +146,17 @@ class TRPO:
 
     def save(self, path: Path) -> None:
         """Writes the run folder, as the command line does. It replaces only an earlier state of this run."""
-        folder = self._saved_folder()
+        stored = self._stored()
         try:
-            _core.copy_run(folder, path)
+            with self._noting_failure():
+                stored.save(path)
         except (ValueError, OSError) as error:
-            # The error may end the script, which must not take the only copy with it.
-            if self._removal:
-                self._removal.detach()
-            raise type(error)(f"{error}. This run is kept in {folder}") from None
+            # The error may end the script, and the user must know where to look then.
+            if self._run and _core.holds_run(folder := self._run.folder()):
+                raise type(error)(f"{error}. This run is kept in {folder}") from None
+            raise
+        if self._temporary:
+            self._temporary.has_unsaved_work = False
 
     def export_onnx(self, path: Path) -> None:
         """Writes the policy as an ONNX model, from raw observations to the most likely actions."""
@@ -163,24 +164,78 @@ class TRPO:
 
     def report(self, path: Path) -> list[str]:
         """Draws the run as an HTML page, and returns what looks wrong in it."""
-        return report(self._saved_folder(), out=path)
+        return self._stored().write_report(path)
 
     @property
     def num_timesteps(self) -> int:
         """The environment steps taken so far."""
-        if self._run:
-            return self._run.steps()[0]
-        with open(os.path.join(self._saved_folder(), "metrics.jsonl"), "rb") as lines:
-            return max((int(json.loads(line)["steps"]) for line in lines if line.endswith(b"\n")), default=0)
+        return self._stored().steps()[0]
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Every setting that the run uses, by section."""
-        with open(os.path.join(self._require_run(), "config.toml"), "rb") as config:
-            return {key: value for key, value in tomllib.load(config).items() if key != "format_version"}
+        """Every setting that the run uses, by section. They cannot be changed."""
+        return shown(self._stored().config())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass has attributes of its own, and a method may be replaced.
+        is_read = (
+            name.startswith("_") or hasattr(type(self), name) or type(self) is not TRPO and name != "env"
+        )
+        if not is_read:
+            raise AttributeError(
+                f"setting `{name}` would have no effect; give settings to TRPO(env, settings=...), and "
+                "another environment to TRPO.load(path, env=...)"
+            )
+        super().__setattr__(name, value)
 
     def __reduce__(self) -> str:
         raise TypeError("a model cannot be pickled or copied; use `save` and `TRPO.load`")
+
+    def _train(self, run: _core.Run, callback: Callback | None, progress_bar: bool) -> None:
+        from tqdm.auto import tqdm
+
+        start, total = run.steps()
+        # With None, the bar hides where nobody watches.
+        hidden = None if progress_bar and sys.stderr else True
+        with tqdm(total=max(total - start, 0), unit="step", unit_scale=True, disable=hidden) as bar:
+            while True:
+                if self._temporary and run.steps()[0] < total:
+                    self._temporary.has_unsaved_work = True
+                if not (line := run.advance(0 if callback else STRETCH_SECONDS)):
+                    break
+                metrics = json.loads(line)
+                self._use(run.policy())
+                self._follow(run)
+                if metrics["return"] is not None:
+                    bar.set_postfix_str(f"return {metrics['return']:.1f}", refresh=False)
+                bar.update(min(metrics["steps"], total) - start - bar.n)
+                if callback and (reply := callback(metrics)) is not None and not reply:
+                    break
+
+    def _follow(self, run: _core.Run) -> None:
+        """Says so when the run's folder is no longer the one that the user named."""
+        folder = os.fspath(run.folder())
+        if self._out not in (None, folder):
+            say(f"trpo: {self._out} was moved, deleted or taken over. The whole run is now in {folder}")
+            self._out = folder
+
+    def _show(self, findings: list[str]) -> None:
+        """Each kind of finding once, since `learn` may be called in a loop."""
+        by_title = {finding.partition(". ")[0]: finding for finding in findings}
+        for title, finding in by_title.items():
+            if title not in self._shown:
+                say(f"trpo: {finding}")
+        self._shown = self._shown.union(by_title)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        has_failed = True
+        try:
+            yield
+            has_failed = False
+        finally:
+            if self._temporary:
+                self._temporary.has_failed = has_failed
 
     def _use(self, policy: _core.Policy) -> None:
         self._policy = policy
@@ -193,30 +248,34 @@ class TRPO:
         return self._predictors.setdefault(deterministic, predictor)
 
     def _resume(self, env: AnyEnv | None) -> _core.Run:
-        source = _source(env)
-        self._run = _core.Run.resume(source, env if isinstance(env, str) else None, self._require_run())
-        if not self._run.is_exact:
+        stored, source = self._stored(), _source(env)
+        folder = self._folder()
+        stored.save(folder)
+        run = self._adopt(_core.Run.resume(source, env if isinstance(env, str) else None, folder))
+        if not run.is_exact:
             warnings.warn(
                 "the environment's state could not be saved, so it starts new episodes", stacklevel=3
             )
-        return self._run
+        return run
 
-    def _choose_folder(self, out: Path | None) -> str:
-        if out is not None:
-            return os.path.abspath(out)
-        folder = tempfile.mkdtemp(prefix="trpo-")
-        self._removal = weakref.finalize(self, _remove, folder, os.getpid())
-        return folder
+    def _folder(self) -> str:
+        """Where the run is to be kept as it trains."""
+        fill_standard_streams()
+        if self._out is not None:
+            return self._out
+        self._temporary = self._temporary or TemporaryFolder(self)
+        return self._temporary.path
 
-    def _require_run(self) -> str:
-        if not _core.holds_run(self._folder):
-            raise ValueError("a policy file holds no run; to start one from it, use TRPO.load(path, env=...)")
-        return self._folder
+    def _adopt(self, run: _core.Run) -> _core.Run:
+        self._run, self._record = run, None
+        if self._temporary:
+            self._temporary.run = run
+        return run
 
-    def _saved_folder(self) -> str:
-        if self._run:
-            self._run.finish()
-        return self._require_run()
+    def _stored(self) -> _core.Run | _core.Record:
+        if stored := self._run or self._record:
+            return stored
+        raise ValueError("a policy file holds no run; to start one from it, use TRPO.load(path, env=...)")
 
 
 def report(*folders: Path, out: Path = "report.html") -> list[str]:
@@ -232,9 +291,3 @@ def _source(env: AnyEnv | None) -> Source | None:
     from trpo._sources import given
 
     return given(env)
-
-
-def _remove(folder: str, owner: int) -> None:
-    # A forked worker, as of a vector environment, inherits the model but not its folder.
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)

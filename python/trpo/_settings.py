@@ -1,9 +1,10 @@
-"""Settings as Rust takes them."""
+"""Settings as Rust takes them, and as a model shows them."""
 
 import json
 import os
+import tomllib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 
 def entries(settings: Mapping[str, Any], section: str = "") -> Iterator[tuple[str, str, bool]]:
@@ -31,3 +32,39 @@ def _toml(key: str, value: Any) -> str:
     raise TypeError(
         f"`{key}` takes numbers, truth values, text or lists of those, not a {type(value).__name__}"
     )
+
+
+def shown(config: str) -> dict[str, Any]:
+    """The settings in a config.toml, which refuse to be changed."""
+    settings = tomllib.loads(config)
+    del settings["format_version"]
+    return _ReadOnlyDict({key: _read_only(value) for key, value in settings.items()})
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _ReadOnlyDict({key: _read_only(part) for key, part in value.items()})
+    return _ReadOnlyList(map(_read_only, value)) if isinstance(value, list) else value
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError(
+        "a run's settings cannot be changed; pass them as TRPO(env, settings=...), for which "
+        "copy.deepcopy(model.settings) gives a copy to change"
+    )
+
+
+# Subclasses, so that they still compare, print and turn into JSON as plain ones do. Their copies are plain.
+class _ReadOnlyDict(dict[str, Any]):
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class _ReadOnlyList(list[Any]):
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)

@@ -3,6 +3,7 @@
 mod environment;
 mod error;
 mod policy;
+mod record;
 mod run;
 
 use pyo3::prelude::*;
@@ -20,6 +21,8 @@ mod _core {
     #[pymodule_export]
     use crate::policy::{Actor, Policy};
     #[pymodule_export]
+    use crate::record::Record;
+    #[pymodule_export]
     use crate::run::Run;
 
     #[pymodule_export]
@@ -33,11 +36,6 @@ mod _core {
     #[pyfunction]
     fn holds_run(folder: PathBuf) -> bool {
         RunFolder::holds_run(folder)
-    }
-
-    #[pyfunction]
-    fn copy_run(py: Python, source: PathBuf, target: PathBuf) -> PyResult<()> {
-        py.detach(|| RunFolder::copy(source, target)).map_err(raise)
     }
 
     #[pyfunction]

@@ -33,6 +33,7 @@ impl Run {
         source: Option<Bound<PyAny>>,
         settings: Vec<(String, String, bool)>,
         preset: bool,
+        seed_was_drawn: bool,
         folder: PathBuf,
     ) -> PyResult<Self> {
         let (given, mut sources) = (source.as_ref().map(factory).transpose()?, Sources::default());
@@ -46,8 +47,11 @@ impl Run {
         }
         let start = || {
             let settings = sources.resolve()?;
-            let trainer =
+            let mut trainer =
                 Trainer::new(&given.map_or_else(|| settings.env.find(Some(&Gymnasium)), Ok)?, settings)?;
+            if seed_was_drawn {
+                trainer.note_seed_was_drawn();
+            }
             let folder = RunFolder::create(folder, &trainer)?;
             Ok(Self { is_exact: true, process: std::process::id(), parts: Mutex::new((trainer, folder)) })
         };
@@ -89,6 +93,27 @@ impl Run {
 
     fn set_total_steps(&self, py: Python, steps: u64) -> PyResult<()> {
         self.with(py, |trainer, _| trainer.set_total_steps(steps))
+    }
+
+    /// The settings, as TOML.
+    fn config(&self, py: Python) -> PyResult<String> {
+        self.with(py, |trainer, _| trainer.settings().to_toml())
+    }
+
+    fn folder(&self, py: Python) -> PyResult<PathBuf> {
+        self.with(py, |_, folder| Ok(folder.path().to_owned()))
+    }
+
+    fn restore_folder(&self, py: Python) -> PyResult<()> {
+        self.with(py, |_, folder| folder.restore())
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |trainer, folder| folder.save(trainer, path))
+    }
+
+    fn write_report(&self, py: Python, page: PathBuf) -> PyResult<Vec<String>> {
+        self.with(py, |trainer, folder| folder.record(trainer)?.write_report(page))
     }
 
     fn reclaim_environments(&self, py: Python) -> PyResult<()> {

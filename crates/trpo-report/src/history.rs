@@ -91,7 +91,7 @@ impl Bin {
 }
 
 /// Bins whose width doubles as the run grows, so that those of any two runs line up.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct History {
     pub bins: Vec<Bin>,
     pub iterations: usize,

@@ -14,7 +14,25 @@ const MOST_KEYS: usize = 4;
 pub fn of(groups: &[Group]) -> Vec<String> {
     let differing = group::differing(groups);
     let keys = telling(groups, &differing);
-    groups.iter().map(|group| label(group, keys.as_deref(), &differing)).collect()
+    let label = |group| {
+        label(group, keys.as_deref(), &differing) + &unnamed(group, groups, keys.as_deref(), &differing)
+    };
+    groups.iter().map(label).collect()
+}
+
+/// Says how many further settings of the group another has otherwise, lest the named ones pass for the cause.
+fn unnamed(group: &Group, all: &[Group], named: Option<&[&str]>, differing: &[&str]) -> String {
+    let Some(named) = named else { return String::new() };
+    let is_contested = |key: &str| {
+        let own = group.settings().get(key);
+        own.is_some()
+            && all.iter().any(|other| other.settings().get(key).is_some_and(|value| Some(value) != own))
+    };
+    match differing.iter().filter(|key| !named.contains(key) && is_contested(key)).count() {
+        0 => String::new(),
+        1 => ", and 1 more differs".into(),
+        more => format!(", and {more} more differ"),
+    }
 }
 
 /// The keys to name, in the order of `differing`, unless it takes too many.

@@ -20,6 +20,7 @@ mod figures;
 mod findings;
 mod folders;
 mod group;
+mod growing;
 mod history;
 mod labels;
 mod metrics;
@@ -41,9 +42,11 @@ pub use error::Error;
 pub use estimate::{Estimate, interquartile_mean};
 use group::Group;
 pub use group::INCIDENTAL;
+pub use growing::GrowingRun;
+pub use metrics::{is_metrics_line, without_mark};
 pub use plot::{Line, Plot};
 use run::Run;
-pub use settings::flatten;
+pub use settings::{flatten, settings_text};
 
 /// The version of the run folder's format: `format_version` in [`CONFIG`].
 pub const FORMAT_VERSION: i64 = 1;

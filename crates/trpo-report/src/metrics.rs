@@ -57,7 +57,7 @@ pub fn read(path: &Path, mut take: impl FnMut(Row)) -> Result<(), Error> {
         if file.read_until(b'\n', &mut line).map_err(unreadable)? == 0 {
             break;
         }
-        let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let json = without_mark(&line).trim_ascii();
         if json.is_empty() {
             continue;
         }
@@ -76,7 +76,17 @@ pub fn read(path: &Path, mut take: impl FnMut(Row)) -> Result<(), Error> {
     Ok(())
 }
 
-fn parse(json: &[u8]) -> serde_json::Result<Row> {
+/// Whether a report can read this line of a metrics file.
+pub fn is_metrics_line(line: &[u8]) -> bool {
+    parse(without_mark(line)).is_ok()
+}
+
+/// A line without the byte-order mark that an editor may have put before it.
+pub fn without_mark(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+}
+
+pub fn parse(json: &[u8]) -> serde_json::Result<Row> {
     // Checking UTF-8 once for the line is cheaper than once for each key.
     std::str::from_utf8(json).map_or_else(|_| serde_json::from_slice(json), serde_json::from_str)
 }

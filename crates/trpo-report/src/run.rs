@@ -26,7 +26,7 @@ pub enum Status {
 }
 
 /// A run's settings and history, and the totals that binning would blur.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub name: String,
     pub settings: Settings,
@@ -58,28 +58,31 @@ pub struct Run {
     /// The largest of those.
     pub largest_jump: f64,
     last_return: Option<f64>,
+    first_kl_limit: Option<f64>,
+    latest_kl_limit: Option<f64>,
     seconds: f64,
     phase_seconds: [f64; 3],
 }
 
 impl Run {
+    /// A run of no iterations.
+    pub fn new(name: String, settings: Settings) -> Self {
+        let kl_limit = settings.number("update.kl_limit");
+        Run { name, settings, first_kl_limit: kl_limit, latest_kl_limit: kl_limit, ..Run::default() }
+    }
+
     pub fn read(folder: &Folder) -> Result<Self, Error> {
-        let settings = Settings::read(&folder.path.join(CONFIG))?;
-        let mut run = Run { name: folder.name.clone(), settings, ..Run::default() };
-        let kl_limit = run.settings.number("update.kl_limit");
-        let mut latest_limit = kl_limit;
-        metrics::read(&folder.path.join(METRICS), |mut row| {
-            // A line without δ must not send a schedule back to its start.
-            latest_limit = row.kl_limit.or(latest_limit);
-            row.kl_limit = latest_limit;
-            run.kl_limit_moved |= row.kl_limit != kl_limit;
-            run.push(&row);
-        })?;
+        let mut run = Run::new(folder.name.clone(), Settings::read(&folder.path.join(CONFIG))?);
+        metrics::read(&folder.path.join(METRICS), |row| run.push(row))?;
         Ok(run)
     }
 
-    fn push(&mut self, row: &Row) {
-        self.history.push(row);
+    pub fn push(&mut self, mut row: Row) {
+        // A line without δ must not send a schedule back to its start.
+        self.latest_kl_limit = row.kl_limit.or(self.latest_kl_limit);
+        row.kl_limit = self.latest_kl_limit;
+        self.kl_limit_moved |= row.kl_limit != self.first_kl_limit;
+        self.history.push(&row);
         self.rejected += usize::from(!row.accepted);
         self.zero_gradients += usize::from(row.outcome == Some(Outcome::ZeroGradient));
         self.non_finite += usize::from(row.outcome == Some(Outcome::NonFinite));

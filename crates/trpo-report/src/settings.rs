@@ -7,17 +7,16 @@ use toml::{Table, Value};
 use crate::{Error, FORMAT_VERSION, text};
 
 /// Dotted keys and their values as text, in the file's order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings(Vec<(String, String)>);
 
 impl Settings {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Self::parse(&text).map_err(|cause| Error::file(path, cause))
+        Self::parse(&settings_text(&bytes)).map_err(|cause| Error::file(path, cause))
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let mut table = text.parse::<Table>().map_err(|error| error.to_string().trim_end().to_owned())?;
         match table.remove("format_version") {
             Some(Value::Integer(1..=FORMAT_VERSION)) => {}
@@ -47,6 +46,11 @@ impl Settings {
     pub fn number(&self, key: &str) -> Option<f64> {
         self.get(key)?.parse().ok().filter(|value: &f64| value.is_finite())
     }
+}
+
+/// A settings file's text, with the line ends that TOML takes.
+pub fn settings_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// The same values in the same order, each under its dotted key, such as `update.kl_limit`.

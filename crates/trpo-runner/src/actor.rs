@@ -79,7 +79,7 @@ impl Actor {
             gpu: None,
             choice,
             layout,
-            encoding: Arc::new(Encoding::of(&policy.spec)),
+            encoding: Arc::new(policy.encoding()),
             normalizer: policy.normalizer.clone(),
             bounds: Arc::new(ActionBounds::of(&policy.spec.action)),
             inputs: vec![0.0; rows * layout.row_size()],
@@ -103,7 +103,7 @@ impl Actor {
     ///
     /// A recurrent policy remembers each call until it is [`reset`](Self::reset).
     pub fn act(&mut self, observation: &[f32]) -> Result<&[f32], Error> {
-        self.check(observation, 1)?;
+        self.encoding.check(observation, 1)?;
         let mut state = std::mem::take(&mut self.state);
         let decided = self
             .decide(observation, &mut state, |_, family, parameters, action| family.mode(parameters, action))
@@ -131,7 +131,7 @@ impl Actor {
         rng: &mut impl Rng,
     ) -> Result<&[f32], Error> {
         let (rows, choice) = (observations.len().div_ceil(self.layout.input_size), self.choice);
-        self.check(observations, rows)?;
+        self.encoding.check(observations, rows)?;
         if states.len() != rows * self.state_size() || !all_finite(states) {
             return Err(usage(format!(
                 "the state must be {} finite numbers for each observation",
@@ -141,21 +141,6 @@ impl Actor {
         self.decide(observations, states, |_, family, parameters, action| {
             choice.make(family, parameters, rng, action)
         })
-    }
-
-    fn check(&self, observations: &[f32], rows: usize) -> Result<(), Error> {
-        let size = self.layout.input_size;
-        if observations.len() != rows * size || !all_finite(observations) {
-            let found = observations
-                .iter()
-                .find(|x| !x.is_finite())
-                .map_or(observations.len().to_string(), |x| format!("with {x}"));
-            return Err(usage(format!("the observation must be {size} finite numbers, not {found}")));
-        }
-        observations
-            .chunks(size)
-            .find_map(|input| self.encoding.fault(input))
-            .map_or(Ok(()), |fault| Err(usage(fault)))
     }
 
     /// Takes up the agent's present parameters.

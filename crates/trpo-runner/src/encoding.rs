@@ -6,20 +6,24 @@
 use std::ops::Range;
 
 use burn::tensor::{Tensor, TensorData};
+use serde::{Deserialize, Serialize};
 use trpo::{Distribution, Family, Image, Packing, TracedModule};
 use trpo_env::{Dtype, Leaf, Space, Spec};
 use trpo_graph::{Builder, ROWS, trace};
 
 use crate::Error;
+use crate::actor::all_finite;
+use crate::error::usage;
 
 /// With a shorter side, an array is not taken for an image.
-const LEAST_SIDE: usize = 5;
+pub(crate) const LEAST_SIDE: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Encoding {
     parts: Vec<(Range<usize>, Kind)>,
     /// The options of each choice that a mask covers, if there is one.
     mask: Vec<usize>,
+    pub(crate) stacks: Stacks,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,8 +40,28 @@ enum Kind {
     },
 }
 
+/// Where the frames of a stack have their channels. A policy goes on reading them as it was trained to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stacks {
+    ChannelsLast,
+    /// As in a single image.
+    ChannelsFirstOrLast,
+}
+
+impl Stacks {
+    pub(crate) fn of_format_1() -> Self {
+        Self::ChannelsLast
+    }
+}
+
 impl Encoding {
+    /// The encoding that a new policy has.
     pub(crate) fn of(spec: &Spec) -> Self {
+        Self::new(spec, Stacks::ChannelsFirstOrLast)
+    }
+
+    pub(crate) fn new(spec: &Spec, stacks: Stacks) -> Self {
         let mut parts: Vec<(Range<usize>, Kind)> = Vec::new();
         let mut add = |range: Range<usize>, kind: Kind| match parts.last_mut() {
             Some((last, same)) if *same == kind && !matches!(kind, Kind::Pixels { .. }) => {
@@ -47,14 +71,14 @@ impl Encoding {
         };
         for Leaf { space, range, .. } in spec.observation.leaves() {
             match space {
-                Space::Box { .. } => add(range, pixels(space).unwrap_or(Kind::Numbers)),
+                Space::Box { .. } => add(range, pixels(space, stacks).unwrap_or(Kind::Numbers)),
                 Space::MultiBinary(_) => add(range, Kind::Bits),
                 _ => range
                     .zip(space.choices())
                     .for_each(|(index, count)| add(index..index + 1, Kind::Choices(count))),
             }
         }
-        Self { parts, mask: if spec.masked { spec.action.choices() } else { Vec::new() } }
+        Self { parts, mask: if spec.masked { spec.action.choices() } else { Vec::new() }, stacks }
     }
 
     pub(crate) fn observation_size(&self) -> usize {
@@ -99,6 +123,36 @@ impl Encoding {
     /// Whether every finite input is a valid one.
     pub(crate) fn is_plain(&self) -> bool {
         self.mask.is_empty() && self.parts.iter().all(|(_, kind)| *kind == Kind::Numbers)
+    }
+
+    /// Refuses values that are not this many valid observations, each with its mask.
+    pub(crate) fn check(&self, inputs: &[f32], rows: usize) -> Result<(), Error> {
+        let size = self.observation_size() + self.mask.iter().sum::<usize>();
+        if inputs.len() != rows * size || !all_finite(inputs) {
+            let found = inputs
+                .iter()
+                .find(|x| !x.is_finite())
+                .map_or(inputs.len().to_string(), |x| format!("with {x}"));
+            return Err(usage(format!("the observation must be {size} finite numbers, not {found}")));
+        }
+        inputs.chunks(size).find_map(|input| self.fault(input)).map_or(Ok(()), |fault| Err(usage(fault)))
+    }
+
+    /// What a module is given for a valid row.
+    pub(crate) fn features(&self, row: &[f32]) -> Vec<f32> {
+        let mut features = Vec::with_capacity(self.feature_size());
+        for (range, kind) in &self.parts {
+            let values = &row[range.clone()];
+            match *kind {
+                Kind::Choices(count) => features.extend(
+                    values
+                        .iter()
+                        .flat_map(|&index| (0..count).map(move |option| f32::from(option as f32 == index))),
+                ),
+                _ => features.extend(values),
+            }
+        }
+        features
     }
 
     /// Why no action can be chosen for this finite observation and its mask, if so.
@@ -199,9 +253,9 @@ fn one_hot(indices: Tensor<2>, count: usize) -> Tensor<2> {
         .reshape([rows, choices * count])
 }
 
-/// A box is an image if it runs from 0 to 255 or, with an axis of channels, from 0 to 1. Of three axes,
-/// the shorter of the first and the last is the channels.
-fn pixels(space: &Space) -> Option<Kind> {
+/// A box is an image if it runs from 0 to 255 or, with an axis of channels, from 0 to 1. Of a frame's three
+/// axes, the shorter of the first and the last is the channels.
+fn pixels(space: &Space, stacks: Stacks) -> Option<Kind> {
     let Space::Box { low, high, shape, dtype } = space else { return None };
     let white = high[0];
     let is_light =
@@ -210,6 +264,9 @@ fn pixels(space: &Space) -> Option<Kind> {
         [height, width] => [1, height, width, 1],
         [planes, height, width] if planes < width => [planes, height, width, 1],
         [height, width, channels] => [1, height, width, channels],
+        [frames, planes, height, width] if planes < width && stacks == Stacks::ChannelsFirstOrLast => {
+            [frames * planes, height, width, 1]
+        }
         [planes, height, width, channels] => [planes, height, width, channels],
         _ => return None,
     };

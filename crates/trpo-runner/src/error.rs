@@ -28,6 +28,12 @@ pub enum Error {
     /// The networks have grown until their results overflow.
     #[error("training has diverged, and {0}; take smaller steps, or use a trust region")]
     Diverged(trpo::Error),
+    /// An earlier iteration has failed halfway, so the trainer has no whole state to go on from.
+    #[error(
+        "an earlier iteration failed halfway, so this trainer cannot go on; resume the run from its last checkpoint, \
+         or start a new one from its policy"
+    )]
+    Unfinished,
     /// The update failed.
     #[error(transparent)]
     Update(#[from] trpo::Error),

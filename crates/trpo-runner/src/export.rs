@@ -40,7 +40,7 @@ impl TrainedPolicy {
     fn acting_graph(&self, ports: &[OnnxPort]) -> Result<Graph, Error> {
         let (network, parameter_size) = (self.network.graph(), self.family.parameter_size());
         let before = trace(&[&network.inputs()[1]], |inputs| match &self.normalizer {
-            Some(normalizer) => vec![normalize(inputs.get(0), normalizer, &Encoding::of(&self.spec))],
+            Some(normalizer) => vec![normalize(inputs.get(0), normalizer, &self.encoding())],
             None => vec![inputs.get(0)],
         })?;
         let after = trace(&[&[ROWS, parameter_size]], |inputs| {

@@ -15,6 +15,7 @@
 mod actions;
 mod actor;
 mod animation;
+mod cgroup;
 mod check;
 pub mod command;
 mod comparison;
@@ -50,7 +51,7 @@ pub use metrics::{Episode, Metrics, Summary};
 pub use observer::Observer;
 pub use play::play;
 pub use report::write_report;
-pub use run_folder::{RunFolder, StoredRun};
+pub use run_folder::{RunFolder, RunRecord, StoredRun};
 pub use settings::{Registry, Settings};
 pub use trained_policy::TrainedPolicy;
 pub use trainer::{Finish, Modules, Trainer};

@@ -5,6 +5,7 @@ use trpo::{Engine, Fisher, MlpConfig};
 use trpo_env::Factory;
 
 use crate::actions::family_for;
+use crate::cgroup::Cgroups;
 use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::rollout::estimator;
@@ -16,15 +17,15 @@ use crate::{Error, Settings};
 pub(crate) fn runs_that_fit(
     settings: &Settings,
     environment: &Factory,
+    encoding: &Encoding,
     engine: &Engine,
     ranks_here: usize,
 ) -> Result<usize, Error> {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
-    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    let available = system.total_memory().min(limit) as f64;
-    let parts = needed_bytes(settings, environment, engine)?;
+    let available = system.total_memory().min(Cgroups::of_this_process().memory().unwrap_or(u64::MAX)) as f64;
+    let parts = needed_bytes(settings, environment, encoding, engine)?;
     let needed = ranks_here as f64 * parts.iter().map(|(bytes, _)| bytes).sum::<f64>();
     // Zero means that this system does not tell.
     if available == 0.0 || needed <= available {
@@ -34,7 +35,7 @@ pub(crate) fn runs_that_fit(
         parts.into_iter().fold((0.0, ""), |largest, part| if part.0 > largest.0 { part } else { largest });
     let (needed, available) = (needed / 1e9, available / 1e9);
     Err(usage(format!(
-        "this run needs about {needed:.1} GB of memory and the machine has {available:.1} GB; reduce {cause}"
+        "this run needs about {needed:.1} GB of memory and the machine, container or job has {available:.1} GB; reduce {cause}"
     )))
 }
 
@@ -43,11 +44,12 @@ pub(crate) fn runs_that_fit(
 fn needed_bytes(
     settings: &Settings,
     environment: &Factory,
+    encoding: &Encoding,
     engine: &Engine,
 ) -> Result<[(f64, &'static str); 3], Error> {
     let Settings { rollout, vine, update, memory, .. } = settings;
     let (spec, time_limit) = (environment.spec(), settings.env.max_episode_steps.unwrap_or(1) as f64);
-    let (encoding, family) = (Encoding::of(spec), family_for(&spec.action, settings.policy.distribution));
+    let family = family_for(&spec.action, settings.policy.distribution);
     let (inputs, outputs, envs) =
         (spec.input_size() as f64, family.parameter_size() as f64, rollout.envs as f64);
     let (rows, row_cause) = match rollout.episodes {
@@ -72,7 +74,7 @@ fn needed_bytes(
         [0.0; 2]
     };
 
-    let senses = Senses::of(settings, &encoding)?;
+    let senses = Senses::of(settings, encoding)?;
     let [(policy, units), (critic, critic_units)] =
         [&settings.policy.network, &settings.critic.network].map(|network| senses.before(network, outputs));
     let (threads, units) = (settings.thread_count() as f64, units * widening);

@@ -81,6 +81,9 @@ pub struct Summary {
     pub last_evaluation: Option<f64>,
     /// The highest mean return of any evaluation.
     pub best_evaluation: Option<f64>,
+    /// Whether the seed was drawn at random, and not chosen.
+    #[serde(default)]
+    pub seed_was_drawn: bool,
     /// The sum of returns and the number of episodes in each of the last iterations.
     recent: VecDeque<(f64, usize)>,
 }

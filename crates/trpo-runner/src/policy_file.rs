@@ -12,7 +12,7 @@ use trpo_env::Spec;
 use trpo_graph::Outline;
 
 use crate::actions::check_serves;
-use crate::encoding::Encoding;
+use crate::encoding::{Encoding, Stacks};
 use crate::error::{Fault, usage};
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
@@ -20,7 +20,9 @@ use crate::run_folder::POLICY;
 use crate::settings::{Architecture, ConvolutionSettings, EnvSettings};
 use crate::{Error, TrainedPolicy, whole_file};
 
-const FORMAT_VERSION: u64 = 1;
+/// Version 1 has no `checksum` and no `stacks`.
+const FORMAT_VERSION: u64 = 2;
+const DAMAGED: &str = "it is damaged: its checksum does not match";
 /// The one metadata entry. Several would be written in no fixed order.
 const METADATA_KEY: &str = "trpo";
 // No path in a module has a slash, so these never clash with its parameters.
@@ -32,8 +34,12 @@ const CONSTANT: &str = "constant/";
 #[serde(deny_unknown_fields)]
 struct Header {
     format_version: u64,
+    #[serde(default)]
+    checksum: String,
     env: EnvSettings,
     spec: Spec,
+    #[serde(default = "Stacks::of_format_1")]
+    stacks: Stacks,
     architecture: Architecture,
     convolution: ConvolutionSettings,
     distribution: Family,
@@ -70,12 +76,14 @@ impl TrainedPolicy {
         Self::decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
     }
 
-    fn encode(&self) -> Result<Vec<u8>, Fault> {
+    pub(crate) fn encode(&self) -> Result<Vec<u8>, Fault> {
         let (graph, constants) = self.network.to_parts();
-        let header = Header {
+        let mut header = Header {
             format_version: FORMAT_VERSION,
+            checksum: String::new(),
             env: self.env.clone(),
             spec: self.spec.clone(),
+            stacks: self.stacks,
             architecture: self.architecture.clone(),
             convolution: self.convolution.clone(),
             distribution: self.family.clone(),
@@ -103,16 +111,18 @@ impl TrainedPolicy {
             tensors.push((MEANS.to_owned(), view(&[means.len()], means)?));
             tensors.push((SCALES.to_owned(), view(&[scales.len()], scales)?));
         }
+        header.checksum = checksum(&serde_json::to_string(&header)?, &tensors);
         let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header)?)]);
         Ok(safetensors::serialize(tensors, Some(metadata))?)
     }
 
-    fn decode(bytes: &[u8]) -> Result<Self, Fault> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Fault> {
         let file = SafeTensors::deserialize(bytes)
-            .map_err(|cause| format!("it is not a whole safetensors file ({cause})"))?;
+            .map_err(|cause| format!("it is damaged or foreign: not a whole safetensors file ({cause})"))?;
         let Header {
             env,
             spec,
+            stacks,
             architecture,
             convolution,
             distribution: family,
@@ -120,15 +130,17 @@ impl TrainedPolicy {
             normalizer,
             graph,
             ..
-        } = read_header(bytes)?;
+        } = read_header(bytes, &file)?;
         spec.validate()?;
         if !Exploration::CORRELATIONS.contains(&noise_correlation) {
             return Err(format!("its noise correlation is {noise_correlation}").into());
         }
         let constants = (0..).map_while(|index| file.tensor(&format!("{CONSTANT}{index}")).ok());
         let network = TracedModule::from_parts(graph, constants.map(|tensor| floats(&tensor)).collect())?;
-        let (inputs, state_size) =
-            (Encoding::of(&spec).number_count(), network.input_width().checked_sub(spec.input_size()));
+        let (inputs, state_size) = (
+            Encoding::new(&spec, stacks).number_count(),
+            network.input_width().checked_sub(spec.input_size()),
+        );
         if check_serves(&family, &spec.action).is_err()
             || state_size.map(|size| family.parameter_size() + size) != Some(network.output_width())
         {
@@ -163,6 +175,7 @@ impl TrainedPolicy {
         Ok(Self {
             env,
             spec,
+            stacks,
             architecture,
             convolution,
             family,
@@ -178,17 +191,33 @@ fn floats(tensor: &TensorView) -> Vec<f32> {
     tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
 }
 
-fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
+fn read_header(bytes: &[u8], file: &SafeTensors) -> Result<Header, Fault> {
     let (_, metadata) = SafeTensors::read_metadata(bytes)?;
     let text = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+    let text = text.ok_or("it is a safetensors file, but no trpo policy")?;
     let header: serde_json::Value =
-        serde_json::from_str(text.ok_or("it is a safetensors file, but no trpo policy")?)?;
-    match &header["format_version"] {
-        version if *version == FORMAT_VERSION => Ok(serde_path_to_error::deserialize(header)?),
-        version => {
-            Err(format!("its format version is {version}, and this trpo reads {FORMAT_VERSION}").into())
+        serde_json::from_str(text).map_err(|cause| format!("its header is damaged: {cause}"))?;
+    match (header["format_version"].as_u64(), header["checksum"].as_str()) {
+        (Some(1), None) => {}
+        (Some(version), _) if version > FORMAT_VERSION => {
+            return Err(format!(
+                "its format version is {version}, and this trpo reads up to {FORMAT_VERSION}"
+            )
+            .into());
         }
+        (_, Some(stored))
+            if stored == checksum(&text.replacen(&format!("\"{stored}\""), "\"\"", 1), &file.tensors()) => {}
+        _ => return Err(DAMAGED.into()),
     }
+    Ok(serde_path_to_error::deserialize(header)?)
+}
+
+/// CRC-32C of the header with an empty checksum, and then of each tensor's name and bytes, in order of name.
+fn checksum(header: &str, tensors: &[(String, TensorView)]) -> String {
+    let mut tensors = Vec::from_iter(tensors);
+    tensors.sort_by_key(|(name, _)| name);
+    let parts = tensors.into_iter().flat_map(|(name, tensor)| [name.as_bytes(), tensor.data()]);
+    format!("{:08x}", parts.fold(crc32c::crc32c(header.as_bytes()), crc32c::crc32c_append))
 }
 
 /// A policy inside another file, as the bytes of its own.

@@ -3,6 +3,7 @@ use std::path::Path;
 use trpo_report::Report;
 
 use crate::error::usage;
+use crate::run_folder::Directory;
 use crate::{Comparison, Error, whole_file};
 
 /// Draws these run folders as one HTML page, and returns what looks wrong in them. If `page`
@@ -11,7 +12,10 @@ pub fn write_report(
     folders: &[impl AsRef<Path> + Sync],
     page: impl AsRef<Path>,
 ) -> Result<Vec<String>, Error> {
-    let (report, page) = (read(folders)?, page.as_ref());
+    write_page(&read(folders)?, page.as_ref())
+}
+
+pub(crate) fn write_page(report: &Report, page: &Path) -> Result<Vec<String>, Error> {
     let (extension, text) = match whole_file::has_extension(page, "svg") {
         true => ("svg", report.return_svg()),
         false => ("html", report.html()),
@@ -21,10 +25,10 @@ pub fn write_report(
 }
 
 /// Draws a comparison's runs into its folder.
-pub(crate) fn write_comparison(runs: &[impl AsRef<Path> + Sync], folder: &Path) -> Result<(), Error> {
+pub(crate) fn write_comparison(runs: &[impl AsRef<Path> + Sync], folder: &Directory) -> Result<(), Error> {
     let report = read(runs)?;
-    let mut files = Comparison::FILES.iter().zip([report.html(), report.return_svg(), report.kl_svg()]);
-    files.try_for_each(|(name, text)| whole_file::write(&folder.join(name), text.as_bytes()))
+    let texts = [report.html(), report.return_svg(), report.kl_svg()];
+    folder.replace(&Vec::from_iter(Comparison::FILES.into_iter().zip(texts.iter().map(String::as_bytes))))
 }
 
 fn read(folders: &[impl AsRef<Path> + Sync]) -> Result<Report, Error> {

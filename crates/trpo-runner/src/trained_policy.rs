@@ -3,7 +3,8 @@ use std::sync::Arc;
 use trpo::{CompiledPolicy, Engine, Family, Policy, TracedModule};
 use trpo_env::{Factory, Leaf, Space, Spec};
 
-use crate::encoding::Encoding;
+use crate::actions::ActionBounds;
+use crate::encoding::{Encoding, Stacks};
 use crate::error::usage;
 use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
@@ -16,6 +17,7 @@ use crate::{Actor, Choice, Error, Settings};
 pub struct TrainedPolicy {
     pub(crate) env: EnvSettings,
     pub(crate) spec: Spec,
+    pub(crate) stacks: Stacks,
     pub(crate) architecture: Architecture,
     pub(crate) convolution: ConvolutionSettings,
     pub(crate) family: Family,
@@ -30,6 +32,7 @@ impl TrainedPolicy {
     pub(crate) fn new(
         settings: &Settings,
         spec: Spec,
+        stacks: Stacks,
         family: Family,
         network: TracedModule,
         theta: Vec<f32>,
@@ -38,7 +41,18 @@ impl TrainedPolicy {
         let (env, convolution) = (settings.env.clone(), settings.convolution.clone());
         let (architecture, noise_correlation) =
             (settings.policy.architecture(), settings.policy.noise_correlation);
-        Self { env, spec, architecture, convolution, family, noise_correlation, network, theta, normalizer }
+        Self {
+            env,
+            spec,
+            stacks,
+            architecture,
+            convolution,
+            family,
+            noise_correlation,
+            network,
+            theta,
+            normalizer,
+        }
     }
 
     /// The environment that it was trained on.
@@ -61,10 +75,35 @@ impl TrainedPolicy {
         Actor::new(self, choice, 1, None)
     }
 
-    /// Writes its weights into a module of the type that was trained. The module expects normalised
-    /// observations, if the run normalised.
+    /// Writes its weights into a module of the type that was trained. To act with that, give it the
+    /// [`features`](Self::features) of an observation, and pass what it chooses to [`action`](Self::action).
     pub fn store(&self, module: &mut impl Policy) -> Result<(), Error> {
         Ok(self.network.store(&self.theta, module)?)
+    }
+
+    /// What its module is given for a raw observation: numbers normalised, if the run normalised, choices
+    /// one-hot, and images as they are. The observation comes without its mask, which applies after the module.
+    pub fn features(&self, observation: &[f32]) -> Result<Vec<f32>, Error> {
+        let encoding = Encoding::new(&Spec { masked: false, ..self.spec.clone() }, self.stacks);
+        encoding.check(observation, 1)?;
+        let mut row = observation.to_vec();
+        self.normalizer.iter().for_each(|normalizer| normalizer.apply(&mut row, encoding.numbers()));
+        Ok(encoding.features(&row))
+    }
+
+    /// The environment's action for one from its module's distribution, where the bounds are ±1.
+    pub fn action(&self, chosen: &[f32]) -> Result<Vec<f32>, Error> {
+        let size = self.spec.action.size();
+        if chosen.len() != size {
+            return Err(usage(format!("an action must be {size} numbers, not {}", chosen.len())));
+        }
+        let mut action = chosen.to_vec();
+        ActionBounds::of(&self.spec.action).fit(&mut action);
+        Ok(action)
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        Encoding::new(&self.spec, self.stacks)
     }
 
     /// The values that it remembers from step to step.
@@ -100,7 +139,7 @@ impl TrainedPolicy {
 
     /// Makes settings say what this policy is.
     pub(crate) fn describe(&self, settings: &mut Settings) {
-        if Encoding::of(&self.spec).number_count() > 0 {
+        if self.encoding().number_count() > 0 {
             settings.rollout.normalize = self.normalizer.is_some();
         }
         let has_beta = self.family.variables().iter().any(|family| matches!(family, Family::Beta { .. }));

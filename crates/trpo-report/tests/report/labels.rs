@@ -19,7 +19,7 @@ fn assert_labels(runs: &[(&str, &str)]) {
 fn the_method_stands_for_the_settings_that_come_with_it() {
     assert_labels(&[
         ("rollout.steps = 256; [update]; method = 'trpo'; kl_limit = 0.01", "update.method = trpo"),
-        ("rollout.steps = 512; [update]; method = 'ppo'; clip = 0.2", "update.method = ppo"),
+        ("rollout.steps = 256; [update]; method = 'ppo'; clip = 0.2", "update.method = ppo"),
     ]);
 }
 
@@ -43,10 +43,10 @@ fn a_label_leaves_out_the_keys_that_its_group_lacks() {
 #[test]
 fn keys_that_all_groups_have_are_preferred() {
     assert_labels(&[
-        ("some = 1; all = 1; kind = 1", "all = 1, kind = 1"),
-        ("some = 2; all = 2; kind = 1", "all = 2, kind = 1"),
+        ("some = 1; all = 1; kind = 1", "all = 1, kind = 1, and 1 more differs"),
+        ("some = 2; all = 2; kind = 1", "all = 2, kind = 1, and 1 more differs"),
         ("all = 1; kind = 2", "all = 1, kind = 2"),
-        ("some = 3; all = 3; kind = 3", "all = 3, kind = 3"),
+        ("some = 3; all = 3; kind = 3", "all = 3, kind = 3, and 1 more differs"),
     ]);
 }
 
@@ -66,5 +66,21 @@ fn a_few_differences_are_all_named_and_too_many_give_way_to_folders() {
         ("c = 1", "run3"),
         ("d = 1", "run4"),
         ("e = 1", "run5"),
+    ]);
+}
+
+#[test]
+fn a_label_says_how_many_more_settings_differ() {
+    let ten = |value: u32| Vec::from_iter(('a'..='j').map(|key| format!("{key} = {value}"))).join("; ");
+    assert_labels(&[(&ten(1), "a = 1, and 9 more differ"), (&ten(2), "a = 2, and 9 more differ")]);
+    assert_labels(&[
+        (
+            "rollout.steps = 256; [update]; method = 'trpo'; kl_limit = 0.01",
+            "update.method = trpo, and 1 more differs",
+        ),
+        (
+            "rollout.steps = 512; [update]; method = 'ppo'; clip = 0.2",
+            "update.method = ppo, and 1 more differs",
+        ),
     ]);
 }

@@ -7,7 +7,7 @@ use crate::{Comparison, Error, Referee, RunFolder, Standing};
 use serde_json::json;
 
 use super::arguments::Compare;
-use super::interrupt::{INTERRUPTED, Interrupt};
+use super::interrupt::Interrupt;
 use super::{Call, Output, say};
 
 pub(super) fn compare(Compare { run, vary, seeds, out }: &Compare, call: &Call) -> Result<Output, Error> {
@@ -17,11 +17,11 @@ pub(super) fn compare(Compare { run, vary, seeds, out }: &Compare, call: &Call) 
     let again = call.line(call.words.iter().skip(1).chain(&new_option).map(String::as_str));
 
     let progress =
-        Progress { interrupt: Interrupt::listen(), done: AtomicUsize::new(0), runs: comparison.runs() };
+        Progress { interrupt: Interrupt::listen(true), done: AtomicUsize::new(0), runs: comparison.runs() };
     say(format_args!("Comparing in {}", folder.display()));
     let Some(standings) = comparison.run(&folder, &progress)? else {
         say(format_args!("Saved. To go on: {again}"));
-        return Ok(Output { text: String::new(), status: INTERRUPTED });
+        return Ok(Output { text: String::new(), status: progress.interrupt.status() });
     };
     Ok(Output::from(match run.options.json {
         true => {
@@ -60,7 +60,11 @@ struct Progress {
 
 impl Referee for Progress {
     fn wants_to_stop(&self) -> bool {
-        self.interrupt.pressed()
+        self.interrupt.has_come()
+    }
+
+    fn lost(&self, loss: &str) {
+        say(loss);
     }
 
     fn scored(&self, run: &Path, score: Result<f64, &Error>) {

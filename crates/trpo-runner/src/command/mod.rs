@@ -1,5 +1,5 @@
 //! The `trpo` command, for the programs that offer it. It is the one part of this library that prints, exits
-//! and handles Ctrl-C. Results go to standard output, and everything else to standard error.
+//! and handles signals. Results go to standard output, and everything else to standard error.
 
 mod arguments;
 mod compare;
@@ -20,7 +20,7 @@ use ranks::Agreement;
 use trpo::Ranks;
 
 use crate::error::usage;
-use crate::job::Job;
+use crate::job::{Job, refuse_other_launchers};
 use crate::{Error, Registry};
 
 /// What a command prints, and its exit status.
@@ -65,6 +65,9 @@ pub fn run(words: Vec<OsString>, registry: Option<&dyn Registry>) -> u8 {
 }
 
 fn execute(command: Command, call: &Call) -> Result<Output, Error> {
+    if matches!(command, Command::Train(_) | Command::Resume(_) | Command::Compare(_)) {
+        refuse_other_launchers()?;
+    }
     match command {
         Command::Train(arguments) => train::train(&arguments, call),
         Command::Resume(arguments) => train::resume(&arguments, call),

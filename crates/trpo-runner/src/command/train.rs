@@ -1,5 +1,6 @@
 //! `trpo train` and `trpo resume`.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde_json::json;
@@ -7,20 +8,20 @@ use trpo::Ranks;
 use trpo_env::Factory;
 
 use super::arguments::{Resume, Train};
-use super::interrupt::{INTERRUPTED, Interrupt};
+use super::interrupt::Interrupt;
 use super::progress::Progress;
 use super::{Call, Output, say};
 use crate::run_folder::Claim;
 use crate::settings::Sources;
 use crate::trainer::TrainerState;
-use crate::{Device, Error, Finish, Modules, RunFolder, StoredRun, Trainer};
+use crate::{Device, Error, Finish, Metrics, Modules, Observer, RunFolder, StoredRun, Trainer};
 
 pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
     let ranks = &call.ranks;
     let mut trainer = ranks.agree(set_up(arguments, call))?;
     ranks.meet(&mut trainer)?;
+    let interrupt = Interrupt::listen(ranks.job.leads());
     let create = || {
-        let interrupt = Interrupt::listen();
         let folder = match &arguments.out {
             Some(path) => RunFolder::create(path, &trainer)?,
             None => RunFolder::create_under("runs", &trainer)?,
@@ -28,10 +29,10 @@ pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
         let (env, seed, out) =
             (trainer.environment().name(), trainer.settings().seed, folder.path().display());
         say(format_args!("Training {env} on {} with seed {seed}, into {out}", place(&trainer, call)));
-        Ok((folder, interrupt))
+        Ok(folder)
     };
-    let keepers = ranks.agree(ranks.job.leads().then(create).transpose())?;
-    run(trainer, keepers, arguments.run.options.json, call)
+    let folder = ranks.agree(ranks.job.leads().then(create).transpose())?;
+    run(trainer, folder, interrupt, arguments.run.options.json, call)
 }
 
 fn set_up(arguments: &Train, call: &Call) -> Result<Trainer, Error> {
@@ -56,8 +57,8 @@ pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
         Trainer::from_state(job, &environment, state, None)
     }))?;
     ranks.meet(&mut trainer)?;
-    let keepers =
-        ranks.agree(claim.map(|claim| Ok((claim.open(&trainer)?, Interrupt::listen()))).transpose())?;
+    let folder = ranks.agree(claim.map(|claim| claim.open(&mut trainer)).transpose())?;
+    let interrupt = Interrupt::listen(job.leads());
     let (env, steps, total) =
         (trainer.environment().name(), trainer.summary().steps, trainer.settings().steps);
     ranks.announce(match trainer.finished() {
@@ -67,7 +68,7 @@ pub(super) fn resume(arguments: &Resume, call: &Call) -> Result<Output, Error> {
         }
         Some(_) => format!("The run has taken its {total} steps; to go on, give a larger `--steps`."),
     });
-    run(trainer, keepers, arguments.options.json, call)
+    run(trainer, folder, interrupt, arguments.options.json, call)
 }
 
 fn take_up(arguments: &Resume, call: &Call) -> Result<((TrainerState, Claim), Factory), Error> {
@@ -78,7 +79,8 @@ fn take_up(arguments: &Resume, call: &Call) -> Result<((TrainerState, Claim), Fa
     let (environment, device) =
         (stored.settings.env.find(call.registry)?, stored.settings.device.unwrap_or(Device::Cpu));
     device.engine().inspect_err(|_| say(format_args!("Without {device}, resume with `--device cpu`.")))?;
-    if !stored.is_exact() {
+    stored.losses().iter().for_each(say);
+    if stored.has_checkpoint() && !stored.is_exact() {
         say("This environment cannot save its state, so it starts new episodes.");
     }
     Ok((stored.take_up(&environment)?, environment))
@@ -92,24 +94,52 @@ fn place(trainer: &Trainer, call: &Call) -> String {
     }
 }
 
-/// `keepers` are rank 0's.
+/// Says so when the run's folder is no longer where the user was told.
+struct Followed<'a>(&'a mut RunFolder);
+
+impl Followed<'_> {
+    fn write<T>(&mut self, write: impl FnOnce(&mut RunFolder) -> T) -> T {
+        let before = self.0.path().to_owned();
+        let result = write(self.0);
+        if self.0.path() != before {
+            let now = self.0.path().display();
+            say(format_args!(
+                "{} was moved, deleted or taken over. The whole run is now in {now}",
+                before.display()
+            ));
+        }
+        result
+    }
+}
+
+impl Observer for Followed<'_> {
+    fn iteration(&mut self, trainer: &Trainer, metrics: &Metrics) -> Result<ControlFlow<()>, Error> {
+        self.write(|folder| folder.iteration(trainer, metrics))
+    }
+
+    fn finish(&mut self, trainer: &Trainer) -> Result<(), Error> {
+        self.write(|folder| folder.finish(trainer))
+    }
+}
+
+/// Only rank 0 has a `folder`.
 fn run(
     mut trainer: Trainer,
-    keepers: Option<(RunFolder, Interrupt)>,
+    folder: Option<RunFolder>,
+    mut interrupt: Interrupt,
     json: bool,
     call: &Call,
 ) -> Result<Output, Error> {
-    let Some((mut folder, mut interrupt)) = keepers else {
-        return trainer.train(&mut []).map(|_| String::new().into());
+    let Some(mut folder) = folder else {
+        return trainer.train(&mut [&mut interrupt]).map(|_| String::new().into());
     };
-    let resume = resume_command(folder.path(), call);
     if call.ranks.job.count() > 1 {
-        say(format_args!(
-            "Ctrl-C kills the ranks. To go on from the last checkpoint, with or without mpirun: {resume}"
-        ));
+        let resume = resume_command(folder.path(), call);
+        say(format_args!("To go on from the last checkpoint, with or without mpirun: {resume}"));
     }
     let mut progress = Progress::new(trainer.settings().steps);
-    let trained = trainer.train(&mut [&mut folder, &mut progress, &mut interrupt]);
+    let trained = trainer.train(&mut [&mut Followed(&mut folder), &mut progress, &mut interrupt]);
+    let resume = resume_command(folder.path(), call);
     let summary = trained.inspect_err(|error| {
         let advice = match error {
             _ if error.is_of_training() => {
@@ -122,9 +152,9 @@ fn run(
         };
         say(format_args!("The last checkpoint is whole. {advice}"));
     })?;
-    let Some(finish) = trainer.finished().filter(|_| !interrupt.pressed()) else {
+    let Some(finish) = trainer.finished().filter(|_| !interrupt.has_come()) else {
         say(format_args!("Saved after {} steps. To go on: {resume}", summary.steps));
-        return Ok(Output { text: String::new(), status: INTERRUPTED });
+        return Ok(Output { text: String::new(), status: interrupt.status() });
     };
     folder.findings().iter().for_each(say);
 

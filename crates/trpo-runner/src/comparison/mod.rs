@@ -15,7 +15,7 @@ use trpo_env::Factory;
 use trpo_report::{Estimate, interquartile_mean};
 
 use crate::error::usage;
-use crate::run_folder::{Lock, new_folder};
+use crate::run_folder::{Directory, new_folder};
 use crate::settings::Sources;
 use crate::{Error, Registry, RunFolder, Settings, Trainer, report};
 use run::Run;
@@ -62,6 +62,9 @@ pub trait Referee: Sync {
 
     /// Called when a run has its score, or has failed in training.
     fn scored(&self, _run: &Path, _score: Result<f64, &Error>) {}
+
+    /// Called for each thing that was [missing or damaged](crate::StoredRun::losses) in a run that goes on.
+    fn lost(&self, _loss: &str) {}
 }
 
 impl Referee for () {}
@@ -94,6 +97,7 @@ impl Comparison {
             workers = workers.min(crate::memory::runs_that_fit(
                 trainer.settings(),
                 environment,
+                &trainer.policy()?.encoding(),
                 trainer.agent().policy.engine(),
                 1,
             )?);
@@ -114,21 +118,21 @@ impl Comparison {
     /// Trains whatever this folder still lacks, and writes its report. Returns `None` if it was stopped.
     pub fn run(&self, folder: &Path, referee: &dyn Referee) -> Result<Option<Vec<Standing>>, Error> {
         let is_anothers =
-            Self::FILES.iter().any(|name| folder.join(name).exists()) && !Lock::was_taken(folder);
+            Self::FILES.iter().any(|name| folder.join(name).exists()) && !Directory::was_locked(folder);
         if RunFolder::holds_run(folder) || folder.is_file() || is_anothers {
             return Err(usage(format!(
                 "{} is in use, and a comparison needs a folder of its own",
                 folder.display()
             )));
         }
-        std::fs::create_dir_all(folder).map_err(Error::in_file(folder))?;
-        let _lock = Lock::take(folder)?;
+        let folder = &Directory::lock(folder)?;
+        folder.claim()?;
         // Seed by seed, so that the variants are level whenever it is stopped.
         let runs = Vec::from_iter((0..self.runs()).map(|index| self.planned(folder, index)));
         runs.iter().try_for_each(|run| run.stored().map(drop))?;
 
         let Some(scores) = self.schedule(&runs, referee)? else { return Ok(None) };
-        let folders = Vec::from_iter(runs.iter().map(|run| &run.path));
+        let folders = runs.iter().map(Run::path).collect::<Result<Vec<_>, _>>()?;
         report::write_comparison(&folders, folder)?;
         let standing = |(index, (variant, _)): (usize, &(Variant, _))| {
             let (returns, steps): (Vec<_>, Vec<_>) =
@@ -148,11 +152,11 @@ impl Comparison {
         Ok(self.variants.iter().enumerate().map(standing).collect())
     }
 
-    fn planned(&self, folder: &Path, index: usize) -> Run<'_> {
+    fn planned<'a>(&'a self, folder: &'a Directory, index: usize) -> Run<'a> {
         let (variant, environment) = &self.variants[index % self.variants.len()];
         let seed = variant.settings.seed + (index / self.variants.len()) as u64;
         let settings = Settings { seed, threads: self.threads, ..variant.settings.clone() };
-        Run { path: folder.join(variant.folder_name(seed)), settings, environment }
+        Run { comparison: folder, name: variant.folder_name(seed), settings, environment }
     }
 
     /// Each worker takes the next run that is waiting. A failure that is not a run's own stops them all.

@@ -25,6 +25,11 @@ pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<
         if varied[..index].iter().any(|(earlier, _)| earlier == key) {
             return Err(usage(format!("`{key}` is varied twice; list all its values in one place")));
         }
+        if sources.names(key) {
+            return Err(usage(format!(
+                "`{key}` is both set and varied; list all its values in `--vary` alone"
+            )));
+        }
         let extend =
             |sources: &Sources| Vec::from_iter(values.iter().map(|value| sources.clone().with(key, value)));
         combinations = combinations.iter().flat_map(extend).collect();

@@ -76,36 +76,24 @@ impl Ranks for World {
 }
 
 impl Network for World {
-    fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
-        let length = bytes.len() as Count;
+    fn gather(&self, bytes: &[u8], lengths: &[usize]) -> Vec<u8> {
         if self.rank != 0 {
-            self.message(size_of::<Count>(), |world| world.process_at_rank(0).gather_into(&length));
             self.message(bytes.len(), |world| world.process_at_rank(0).gather_varcount_into(bytes));
             return Vec::new();
         }
-        let mut lengths: Vec<Count> = vec![0; self.count];
-        self.message(size_of::<Count>(), |world| {
-            world.this_process().gather_into_root(&length, &mut lengths[..])
-        });
+        let mut all = vec![0; lengths.iter().sum()];
+        let lengths = Vec::from_iter(lengths.iter().map(|&length| length as Count));
         let starts =
             Vec::from_iter(lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length))));
-        let mut all = vec![0; lengths.iter().map(|&length| length as usize).sum()];
         self.message(all.len() / (self.count - 1).max(1), |world| {
             let mut parts = PartitionMut::new(&mut all[..], &lengths[..], &starts[..]);
             world.this_process().gather_varcount_into_root(bytes, &mut parts);
         });
-        starts
-            .iter()
-            .zip(&lengths)
-            .map(|(&start, &length)| all[start as usize..][..length as usize].to_vec())
-            .collect()
+        all
     }
 
-    fn broadcast(&self, bytes: &mut Vec<u8>) {
-        let mut length = bytes.len() as u64;
-        self.message(size_of::<u64>(), |world| world.process_at_rank(0).broadcast_into(&mut length));
-        bytes.resize(length as usize, 0);
-        self.message(bytes.len(), |world| world.process_at_rank(0).broadcast_into(&mut bytes[..]));
+    fn broadcast(&self, bytes: &mut [u8]) {
+        self.message(bytes.len(), |world| world.process_at_rank(0).broadcast_into(bytes));
     }
 
     fn traffic(&self) -> [u64; 2] {

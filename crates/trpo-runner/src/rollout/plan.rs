@@ -31,14 +31,6 @@ impl Plan {
         gpu_work: Option<usize>,
     ) -> Result<Self, Error> {
         let own = Self::share(settings, ranks)?;
-        // MPI counts the bytes of a message in 31 bits, and one message holds every environment's state.
-        let most = i32::MAX as usize / (4096 + 16 * factory.spec().input_size());
-        if ranks.count() > 1 && settings.envs > most {
-            return Err(usage(format!(
-                "ranks can share at most {most} copies of {}; reduce `rollout.envs`",
-                factory.name()
-            )));
-        }
         let in_step = settings.episodes.is_none() && settings.sampling == Sampling::SinglePath;
         let batch = if factory.is_local() { own.len() } else { own.len().min(GPU_GROUP) };
         let acts_on_gpu = in_step && gpu_work.is_some_and(|work| work.saturating_mul(batch) >= GPU_WORK);

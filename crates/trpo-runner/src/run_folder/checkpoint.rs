@@ -1,38 +1,76 @@
-//! `checkpoint.bin`: a signature, a version, a checksum, and a [`TrainerState`] as CBOR.
+//! `checkpoint.bin` and its spare: a signature, a version, a checksum, and a [`TrainerState`] as CBOR.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
+use super::{CHECKPOINT, SPARE};
+use crate::Error;
 use crate::error::Fault;
 use crate::trainer::TrainerState;
-use crate::{Error, whole_file};
 
 const SIGNATURE: &[u8; 16] = b"trpo checkpoint\0";
-const FORMAT_VERSION: u32 = 1;
+/// Version 1 differs only in the version of its policies, and in lacking the fields that have defaults.
+const FORMAT_VERSION: u32 = 2;
 
-pub(super) fn write(path: &Path, state: &TrainerState) -> Result<(), Error> {
+pub(super) struct Checkpoint {
+    pub(super) bytes: Vec<u8>,
+    pub(super) state: TrainerState,
+}
+
+/// Why a file gives no checkpoint.
+enum Failure {
+    /// Its state is gone, so that falling back on another loses nothing more.
+    Lost(&'static str),
+    /// The system cannot read it now.
+    Unreadable(Error),
+    /// It is whole, but not for this build to read, and so must not be written over.
+    Refused(Error),
+}
+
+pub(super) fn encode(state: &TrainerState) -> Result<Vec<u8>, Fault> {
     let mut body = Vec::new();
-    ciborium::into_writer(state, &mut body).map_err(Error::in_file(path))?;
-    let (version, checksum) = (FORMAT_VERSION.to_le_bytes(), crc32c::crc32c(&body).to_le_bytes());
-    whole_file::write(path, &[&SIGNATURE[..], &version, &checksum, &body].concat())
+    ciborium::into_writer(state, &mut body)?;
+    let checksum = crc32c::crc32c(&body);
+    Ok([&SIGNATURE[..], &FORMAT_VERSION.to_le_bytes(), &checksum.to_le_bytes(), &body].concat())
 }
 
-pub(super) fn read(path: &Path) -> Result<TrainerState, Error> {
-    decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
+/// A folder's checkpoint or else its spare, if either is whole, and what is wrong with the first.
+pub(super) fn read(folder: &Path) -> Result<(Option<Checkpoint>, Option<String>), Error> {
+    let failure = match read_file(&folder.join(CHECKPOINT)) {
+        Ok(checkpoint) => return Ok((Some(checkpoint), None)),
+        Err(failure) => failure,
+    };
+    match (failure, read_file(&folder.join(SPARE))) {
+        (Failure::Refused(error), _) | (Failure::Unreadable(error), Err(_)) => Err(error),
+        (Failure::Unreadable(error), Ok(spare)) => Ok((Some(spare), Some(error.to_string()))),
+        (Failure::Lost(_), Err(Failure::Refused(error) | Failure::Unreadable(error))) => Err(error),
+        (Failure::Lost(cause), spare) => {
+            Ok((spare.ok(), Some(format!("{}: {cause}", folder.join(CHECKPOINT).display()))))
+        }
+    }
 }
 
-fn decode(bytes: &[u8]) -> Result<TrainerState, Fault> {
-    const DAMAGED: &str = "it is cut short or damaged";
-    let rest = bytes.strip_prefix(SIGNATURE);
-    let rest = rest.ok_or(if SIGNATURE.starts_with(bytes) { DAMAGED } else { "it is no trpo checkpoint" })?;
-    let (version, rest) = rest.split_first_chunk().ok_or(DAMAGED)?;
+fn read_file(path: &Path) -> Result<Checkpoint, Failure> {
+    const DAMAGED: Failure = Failure::Lost("it is cut short or damaged");
+    let refuse = |cause: String| Failure::Refused(Error::in_file(path)(cause));
+    let bytes = std::fs::read(path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => Failure::Lost("it is missing"),
+        _ => Failure::Unreadable(Error::in_file(path)(error)),
+    })?;
+    let (version, rest) = bytes.strip_prefix(SIGNATURE).and_then(<[u8]>::split_first_chunk).ok_or(DAMAGED)?;
     let version = u32::from_le_bytes(*version);
-    if version != FORMAT_VERSION {
-        return Err(format!("its format version is {version}, and this trpo reads {FORMAT_VERSION}").into());
+    if version > FORMAT_VERSION {
+        return Err(refuse(format!(
+            "its format version is {version}, and this trpo reads up to {FORMAT_VERSION}"
+        )));
     }
     let (checksum, body) = rest.split_first_chunk().ok_or(DAMAGED)?;
-    if u32::from_le_bytes(*checksum) != crc32c::crc32c(body) {
-        return Err(DAMAGED.into());
+    if version == 0 || u32::from_le_bytes(*checksum) != crc32c::crc32c(body) {
+        return Err(DAMAGED);
     }
-    let state: TrainerState = ciborium::from_reader(body)?;
-    if state.is_consistent() { Ok(state) } else { Err("its parts do not fit each other".into()) }
+    let state: TrainerState = ciborium::from_reader(body).map_err(|cause| refuse(cause.to_string()))?;
+    if !state.is_consistent() {
+        return Err(refuse("its parts do not fit each other".into()));
+    }
+    Ok(Checkpoint { bytes, state })
 }

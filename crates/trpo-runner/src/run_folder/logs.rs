@@ -1,97 +1,153 @@
-//! The files that grow with a run: metrics, episodes and TensorBoard's events.
+//! The run's history: a line of `metrics.jsonl` for each iteration, and one of `episodes.csv` for each episode.
 
-use std::io::Write;
+use std::io::{BufRead, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
+use serde::Deserialize;
 use serde_json::Value;
+use trpo_report::without_mark;
 
-use super::log::Log;
-use super::tensorboard::Events;
-use super::{EPISODES, METRICS};
-use crate::error::Fault;
-use crate::error::usage;
-use crate::{Episode, Error, Metrics, Summary};
+use super::log::{Line, Log};
+use super::{Directory, EPISODES, METRICS};
+use crate::{Episode, Error, Summary};
 
-/// Soon enough to watch, and seldom enough that the shortest iterations do not wait for the system.
-const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+const HEADER: &[u8] = b"step,return,length\n";
 
 pub(super) struct Logs {
-    metrics: Log,
+    pub(super) metrics: Log,
     episodes: Log,
-    events: Events,
-    iterations: u64,
-    last_flush: Instant,
+}
+
+/// How far a run has come. Once it has trained, the time tells it from every other run.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+pub(super) struct Position {
+    pub(super) iteration: u64,
+    pub(super) steps: u64,
+    pub(super) seconds: f64,
+}
+
+/// What stored logs hold.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) last: Position,
+    pub(super) iterations: u64,
+    pub(super) episodes: u64,
+}
+
+impl Position {
+    pub(super) fn of(summary: &Summary) -> Self {
+        Self { iteration: summary.iterations, steps: summary.steps, seconds: summary.seconds }
+    }
+
+    pub(super) fn of_line(line: &[u8]) -> Option<Self> {
+        trpo_report::is_metrics_line(line).then(|| serde_json::from_slice(without_mark(line)).ok())?
+    }
 }
 
 impl Logs {
-    /// Opens the logs at this point of the run, and drops whatever they hold beyond it.
-    pub(super) fn open(folder: &Path, summary: &Summary) -> Result<Self, Error> {
-        let begun = summary.iterations > 0;
-        if let Some(name) = [METRICS, EPISODES].into_iter().find(|name| begun && !folder.join(name).exists())
-        {
-            let advice = "it is missing; without it, start a new run from this one's policy with `--from`";
-            return Err(Error::in_file(&folder.join(name))(advice));
-        }
-        let (mut metrics, mut episodes) =
-            (Log::open(folder.join(METRICS))?, Log::open(folder.join(EPISODES))?);
-        let episodes_end = episodes.scan(summary.episodes + u64::from(begun), |_| Ok(()))?;
-        let mut iterations = 0;
-        let metrics_end = metrics.scan(summary.iterations, |line| {
-            iterations += 1;
-            match serde_json::from_str::<Value>(&encoding_rs::UTF_8.decode(line).0)?["iteration"]
-                == iterations
-            {
-                true => Ok(()),
-                false => Err(format!("it should be iteration {iterations}").into()),
+    pub(super) fn new() -> Self {
+        let mut episodes = Log::new(EPISODES);
+        episodes.pending.extend(HEADER);
+        Self { metrics: Log::new(METRICS), episodes }
+    }
+
+    /// The whole lines of a folder's logs, up to its checkpoint if it has one. Nothing is changed.
+    pub(super) fn read(folder: &Path, checkpoint: Option<&Summary>) -> Result<(Self, Tally), Error> {
+        let mut tally = Tally::default();
+        let last_iteration = checkpoint.map_or(u64::MAX, |summary| summary.iterations);
+        let metrics = Log::read(folder, METRICS, |line| tally.judge_metrics(line, last_iteration));
+        let metrics = metrics.map_err(Error::in_file(&folder.join(METRICS)))?;
+
+        let steps = checkpoint.map_or(tally.last.steps, |summary| summary.steps);
+        let most = checkpoint.map_or(u64::MAX, |summary| summary.episodes);
+        let mut has_header = None;
+        let episodes = Log::read(folder, EPISODES, |line| {
+            let is_first = has_header.is_none();
+            match *has_header.get_or_insert_with(|| is_header(line)) && is_first {
+                true => Line::Whole,
+                false => tally.judge_episode(line, steps, most),
             }
-        })?;
-
-        metrics.cut(metrics_end)?;
-        episodes.cut(episodes_end)?;
-        if !begun {
-            episodes.pending.extend(b"step,return,length\n");
+        });
+        let mut episodes = episodes.map_err(Error::in_file(&folder.join(EPISODES)))?;
+        if has_header != Some(true) {
+            episodes.load().map_err(Error::in_file(&folder.join(EPISODES)))?;
+            episodes.pending.splice(..0, HEADER.iter().copied());
         }
-        let events = Events::create(folder, summary)?;
-        let mut logs = Self { metrics, episodes, events, iterations, last_flush: Instant::now() };
-        logs.flush()?;
-        Ok(logs)
+        Ok((Self { metrics, episodes }, tally))
     }
 
-    pub(super) fn append(&mut self, metrics: &Metrics) -> Result<(), Error> {
-        self.iterations += 1;
-        self.check_is_at(metrics.iteration)?;
-        self.encode(metrics).map_err(Error::in_file(&self.metrics.path))?;
-        if self.last_flush.elapsed() >= FLUSH_INTERVAL { self.flush() } else { Ok(()) }
-    }
-
-    /// Puts on disk all that a checkpoint at this point of the run relies on.
-    pub(super) fn sync(&mut self, summary: &Summary) -> Result<(), Error> {
-        self.check_is_at(summary.iterations)?;
-        self.flush()?;
-        [&self.metrics, &self.episodes, &self.events.log].into_iter().try_for_each(Log::sync)
-    }
-
-    fn encode(&mut self, metrics: &Metrics) -> Result<(), Fault> {
-        let line = serde_json::to_value(metrics)?;
-        serde_json::to_writer(&mut self.metrics.pending, &line)?;
+    /// Adds an iteration, in memory.
+    pub(super) fn append(&mut self, line: &Value, episodes: &[Episode]) {
+        // Writing to memory cannot fail.
+        let _ = serde_json::to_writer(&mut self.metrics.pending, line);
         self.metrics.pending.push(b'\n');
-        self.events.append(&line);
-        for Episode { step, total_reward, length } in &metrics.episodes {
-            writeln!(self.episodes.pending, "{step},{total_reward},{length}")?;
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<(), Error> {
-        self.last_flush = Instant::now();
-        [&mut self.metrics, &mut self.episodes, &mut self.events.log].into_iter().try_for_each(Log::flush)
-    }
-
-    fn check_is_at(&self, iteration: u64) -> Result<(), Error> {
-        match iteration == self.iterations {
-            true => Ok(()),
-            false => Err(usage("a run folder must observe every iteration of its own run")),
+        for Episode { step, total_reward, length } in episodes {
+            let _ = writeln!(self.episodes.pending, "{step},{total_reward},{length}");
         }
     }
+
+    /// Whether the run has been at this position.
+    pub(super) fn passes(&self, position: Position) -> bool {
+        let lines = self.metrics.bytes_from(0).into_iter().flat_map(|lines| lines.split(b'\n'));
+        lines.map_while(Result::ok).any(|line| Position::of_line(&line) == Some(position))
+    }
+
+    /// The same logs in this folder, on disk.
+    pub(super) fn copy_to(&mut self, folder: &Directory) -> Result<Self, Error> {
+        let copy = |log: &mut Log| {
+            log.check_file();
+            log.copy_to(folder).and_then(|copy| copy.sync().map(|()| copy)).map_err(folder.in_file(&log.name))
+        };
+        Ok(Self { metrics: copy(&mut self.metrics)?, episodes: copy(&mut self.episodes)? })
+    }
+
+    pub(super) fn each(&mut self) -> [&mut Log; 2] {
+        [&mut self.metrics, &mut self.episodes]
+    }
+}
+
+impl Tally {
+    fn judge_metrics(&mut self, line: &[u8], last_iteration: u64) -> Line {
+        match Position::of_line(line) {
+            _ if self.last.iteration == last_iteration => Line::Beyond,
+            _ if line.trim_ascii().is_empty() => Line::Whole,
+            // One that is too high may be a damaged number, which must not take the later lines with it.
+            Some(position)
+                if position.iteration > self.last.iteration && position.iteration <= last_iteration =>
+            {
+                self.last = position;
+                self.iterations += 1;
+                Line::Whole
+            }
+            _ => Line::Damaged,
+        }
+    }
+
+    fn judge_episode(&mut self, line: &[u8], steps: u64, most: u64) -> Line {
+        match episode_step(line) {
+            _ if self.episodes == most => Line::Beyond,
+            _ if line.trim_ascii().is_empty() => Line::Whole,
+            Some(step) if step <= steps => {
+                self.episodes += 1;
+                Line::Whole
+            }
+            _ => Line::Damaged,
+        }
+    }
+}
+
+fn is_header(line: &[u8]) -> bool {
+    line.ends_with(b"\n") && fields(line).is_some_and(|fields| fields.first() == Some(&"step"))
+}
+
+/// An unended line may have lost digits.
+fn episode_step(line: &[u8]) -> Option<u64> {
+    let fields = fields(line).filter(|fields| fields.len() >= 3 && line.ends_with(b"\n"))?;
+    fields.iter().all(|field| field.parse::<f64>().is_ok()).then(|| fields[0].parse().ok())?
+}
+
+/// A spreadsheet may have saved the file again, with its own separators and quotes.
+fn fields(line: &[u8]) -> Option<Vec<&str>> {
+    let text = std::str::from_utf8(without_mark(line)).ok()?;
+    Some(text.split([',', ';', '\t']).map(|field| field.trim().trim_matches('"')).collect())
 }

@@ -4,45 +4,56 @@
 //! resuming cuts them back to it, so a run may be killed between any two writes.
 
 mod checkpoint;
-mod copy;
-mod lock;
+mod directory;
 mod log;
 mod logs;
+mod record;
+mod recover;
+mod snapshot;
 mod stored;
 mod tensorboard;
 
-use std::fs;
-use std::io::ErrorKind;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use trpo_report::{CONFIG, METRICS};
 
 use crate::error::usage;
-use crate::{Error, Metrics, Observer, Trainer, whole_file, write_report};
-pub(crate) use lock::Lock;
+use crate::{Error, Metrics, Observer, Trainer};
+pub(crate) use directory::{Directory, new_folder};
 use logs::Logs;
+pub use record::RunRecord;
+use snapshot::Snapshot;
 pub(crate) use stored::Claim;
 pub use stored::StoredRun;
+use tensorboard::Events;
 
 const CHECKPOINT: &str = "checkpoint.bin";
+const SPARE: &str = "checkpoint.spare.bin";
 const EPISODES: &str = "episodes.csv";
 pub(crate) const POLICY: &str = "policy.safetensors";
 const BEST: &str = "best.safetensors";
-const FILES: [&str; 7] = [CONFIG, METRICS, EPISODES, CHECKPOINT, POLICY, BEST, RunFolder::REPORT];
+const FILES: [&str; 8] = [CONFIG, METRICS, EPISODES, CHECKPOINT, SPARE, POLICY, BEST, RunFolder::REPORT];
+
+/// Soon enough to watch, and seldom enough that the shortest iterations do not wait for the system.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The [`Observer`] that keeps a run: its settings, logs, checkpoint, policies and report. No other
 /// can use the folder until it is dropped.
+///
+/// It follows a folder that is moved. If the folder is deleted, it writes the whole run to a new one
+/// beside it. After a failed write it still holds everything, and catches up at the next.
 pub struct RunFolder {
-    path: PathBuf,
-    /// Gone after a failed write, since they may then end in the middle of a line.
-    logs: Option<Logs>,
-    last_save: Instant,
-    /// The total that `config.toml` holds.
-    steps: u64,
+    directory: Directory,
+    record: RunRecord,
+    events: Events,
+    iterations: u64,
+    /// What it last wrote to `config.toml`. Until that changes, the user's edits there stay.
+    config: Vec<u8>,
+    last_flush: Instant,
+    last_checkpoint: Instant,
     findings: Vec<String>,
-    _lock: Lock,
 }
 
 impl RunFolder {
@@ -51,7 +62,8 @@ impl RunFolder {
 
     /// Whether there is a run at this path for [`StoredRun`] to resume.
     pub fn holds_run(path: impl AsRef<Path>) -> bool {
-        path.as_ref().join(CHECKPOINT).is_file()
+        let has = |name: &str| path.as_ref().join(name).is_file();
+        has(CHECKPOINT) || has(SPARE) || has(CONFIG) && has(POLICY)
     }
 
     /// Refuses a path at which [`create`](Self::create) may not start a run.
@@ -71,17 +83,11 @@ impl RunFolder {
 
     /// Keeps a new run in this folder, which is made if need be and must not hold a run already.
     pub fn create(path: impl AsRef<Path>, trainer: &Trainer) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let Some(state) = trainer.state()?.filter(|state| state.summary.iterations == 0) else {
+        let Some(snapshot) = Snapshot::of(trainer)?.filter(|snapshot| snapshot.summary.iterations == 0)
+        else {
             return Err(usage("a run folder must be made before training begins"));
         };
-        Self::check_unused(path)?;
-        fs::create_dir_all(path).map_err(Error::in_file(path))?;
-        let lock = Lock::take(path)?;
-        // Another process may have come and gone before we had the lock.
-        Self::check_unused(path)?;
-        checkpoint::write(&path.join(CHECKPOINT), &state)?;
-        Self::open(path, lock, trainer)
+        Self::open(lock_unused(path.as_ref())?, RunRecord::new(snapshot, Logs::new()), true)
     }
 
     /// Keeps a new run in a new, numbered folder under `parent`, such as `CartPole-v1-3`.
@@ -89,9 +95,9 @@ impl RunFolder {
         Self::create(new_folder(parent.as_ref(), &trainer.settings().env.id)?, trainer)
     }
 
-    /// The folder.
+    /// The folder, as of the last write.
     pub fn path(&self) -> &Path {
-        &self.path
+        self.directory.path()
     }
 
     /// What the report found wrong with the run, once that has ended.
@@ -99,82 +105,138 @@ impl RunFolder {
         &self.findings
     }
 
-    /// Brings the folder in line with its checkpoint, which is of this trainer.
-    fn open(path: &Path, lock: Lock, trainer: &Trainer) -> Result<Self, Error> {
-        let write_config = || write_config(path, trainer);
-        // Reports expect settings wherever there are metrics. Old ones stay until the logs prove whole.
-        let is_new = !path.join(CONFIG).exists();
-        is_new.then(write_config).transpose()?;
-        let logs = Some(Logs::open(path, trainer.summary())?);
-        (!is_new).then(write_config).transpose()?;
-        save_policies(path, trainer)?;
+    /// The run as it is now or, if an iteration has failed halfway, as of its last checkpoint.
+    pub fn record(&mut self, trainer: &Trainer) -> Result<&mut RunRecord, Error> {
+        self.check_is_at(trainer.summary().iterations)?;
+        if let Some(snapshot) = Snapshot::of(trainer)? {
+            self.record.snapshot = snapshot;
+        }
+        Ok(&mut self.record)
+    }
+
+    /// [Saves](RunRecord::save) the run at this path, whatever has become of its own folder.
+    pub fn save(&mut self, trainer: &Trainer, path: impl AsRef<Path>) -> Result<(), Error> {
+        match self.directory.is_at(path.as_ref()) {
+            true => self.finish(trainer),
+            false => self.record(trainer)?.save(path),
+        }
+    }
+
+    /// Makes the folder anew under its old name, if it has been deleted and the name is free. While training it
+    /// never does, since the name was probably freed for another run.
+    pub fn restore(&mut self) -> Result<(), Error> {
+        if !self.directory.is_ours()
+            && let Ok(directory) = lock_unused(self.directory.real_path())
+        {
+            self.move_to(directory)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the folder in line with the record.
+    fn open(directory: Directory, mut record: RunRecord, is_new: bool) -> Result<Self, Error> {
+        let events = settle(&mut record, &directory, is_new)?;
         Ok(Self {
-            path: path.to_owned(),
-            logs,
-            last_save: Instant::now(),
-            steps: trainer.settings().steps,
+            iterations: record.summary().iterations,
+            config: record.snapshot.config.clone(),
+            directory,
+            record,
+            events,
+            last_flush: Instant::now(),
+            last_checkpoint: Instant::now(),
             findings: Vec::new(),
-            _lock: lock,
         })
     }
 
-    fn with_logs(&mut self, work: impl FnOnce(&mut Logs) -> Result<(), Error>) -> Result<(), Error> {
-        let failed = || Error::in_file(&self.path)("a write has failed; resume the run from its checkpoint");
-        let mut logs = self.logs.take().ok_or_else(failed)?;
-        work(&mut logs)?;
-        self.logs = Some(logs);
+    fn move_to(&mut self, directory: Directory) -> Result<(), Error> {
+        self.events = settle(&mut self.record, &directory, true)?;
+        self.directory = directory;
         Ok(())
     }
 
-    fn save(&mut self, trainer: &Trainer) -> Result<(), Error> {
-        self.with_logs(|logs| logs.sync(trainer.summary()))?;
-        if self.steps != trainer.settings().steps {
-            write_config(&self.path, trainer)?;
-            self.steps = trainer.settings().steps;
+    /// Writes the logs' new lines, to a folder that is still the run's own.
+    fn flush(&mut self) -> Result<(), Error> {
+        self.last_flush = Instant::now();
+        if !self.directory.is_ours() {
+            let lost = self.directory.real_path();
+            let name = format!("{}-recovered", lost.file_name().unwrap_or_default().display());
+            self.move_to(lock_unused(&new_folder(lost.parent().unwrap_or(lost), &name)?)?)?;
         }
-        if let Some(state) = trainer.state()? {
-            checkpoint::write(&self.path.join(CHECKPOINT), &state)?;
-            save_policies(&self.path, trainer)?;
+        self.directory.follow();
+        if !self.record.logs.each().iter().all(|log| log.is_in(&self.directory)) {
+            self.record.logs = self.record.logs.copy_to(&self.directory)?;
         }
-        self.last_save = Instant::now();
+        let mut logs = self.record.logs.each().into_iter().chain([&mut self.events.log]);
+        logs.try_for_each(|log| log.flush().map_err(self.directory.in_file(&log.name)))
+    }
+
+    fn checkpoint(&mut self, trainer: &Trainer) -> Result<(), Error> {
+        self.record(trainer)?;
+        self.flush()?;
+        for log in self.record.logs.each() {
+            log.sync().map_err(self.directory.in_file(&log.name))?;
+        }
+        let snapshot = &self.record.snapshot;
+        snapshot.write_to(
+            &self.directory,
+            snapshot.config != self.config || !self.directory.handle.exists(CONFIG),
+        )?;
+        self.config.clone_from(&snapshot.config);
+        self.last_checkpoint = Instant::now();
         Ok(())
     }
-}
 
-/// Makes the first of `name-1`, `name-2`, … that `parent` does not hold yet.
-pub(crate) fn new_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
-    fs::create_dir_all(parent).map_err(Error::in_file(parent))?;
-    let (name, mut number) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), 1);
-    loop {
-        let path = parent.join(format!("{name}-{number}"));
-        match fs::create_dir(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            made => return made.map_err(Error::in_file(&path)).map(|()| path),
+    /// Does some writing, and again in a new folder if this one was deleted in the middle of it.
+    fn persist(&mut self, write: impl Fn(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        let written = write(self);
+        if self.directory.is_ours() { written } else { write(self) }
+    }
+
+    fn check_is_at(&self, iteration: u64) -> Result<(), Error> {
+        match iteration == self.iterations {
+            true => Ok(()),
+            false => Err(usage("a run folder must observe every iteration of its own run")),
         }
     }
 }
 
-fn write_config(folder: &Path, trainer: &Trainer) -> Result<(), Error> {
-    whole_file::write(&folder.join(CONFIG), trainer.settings().to_toml()?.as_bytes())
+fn lock_unused(path: &Path) -> Result<Directory, Error> {
+    RunFolder::check_unused(path)?;
+    let directory = Directory::lock(path)?;
+    // Another process may have come and gone before we had the lock.
+    RunFolder::check_unused(path).map(|()| directory)
 }
 
-fn save_policies(folder: &Path, trainer: &Trainer) -> Result<(), Error> {
-    trainer.policy()?.save(folder.join(POLICY))?;
-    trainer.best_policy().map_or(Ok(()), |(best, _)| best.save(folder.join(BEST)))
+/// Writes the record to the folder in which it is to grow.
+fn settle(record: &mut RunRecord, directory: &Directory, is_new: bool) -> Result<Events, Error> {
+    directory.claim()?;
+    record.logs = record.write_to(directory, is_new)?;
+    let run = record.summary();
+    let trusted_steps = if is_new { 0 } else { run.steps };
+    Events::create(directory, trusted_steps, &record.logs.metrics, run.seconds)
+        .map_err(Error::in_file(directory.path()))
 }
 
 impl Observer for RunFolder {
     fn iteration(&mut self, trainer: &Trainer, metrics: &Metrics) -> Result<ControlFlow<()>, Error> {
-        self.with_logs(|logs| logs.append(metrics))?;
-        if self.last_save.elapsed().as_secs_f64() >= trainer.settings().checkpoint_seconds {
-            self.save(trainer)?;
+        self.check_is_at(metrics.iteration - 1)?;
+        self.iterations += 1;
+        let line = serde_json::json!(metrics);
+        self.record.logs.append(&line, &metrics.episodes);
+        self.events.append(&line);
+        if self.last_checkpoint.elapsed().as_secs_f64() >= trainer.settings().checkpoint_seconds {
+            self.persist(|folder| folder.checkpoint(trainer))?;
+        } else if self.last_flush.elapsed() >= FLUSH_INTERVAL {
+            self.persist(Self::flush)?;
         }
         Ok(ControlFlow::Continue(()))
     }
 
     fn finish(&mut self, trainer: &Trainer) -> Result<(), Error> {
-        self.save(trainer)?;
-        self.findings = write_report(&[&self.path], self.path.join(Self::REPORT))?;
-        Ok(())
+        self.persist(|folder| {
+            folder.checkpoint(trainer)?;
+            folder.findings = folder.record.write_report_to(&folder.directory)?;
+            Ok(())
+        })
     }
 }

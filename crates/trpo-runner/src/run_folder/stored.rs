@@ -1,17 +1,19 @@
 //! Takes up a run where its checkpoint left it.
 
-use std::fs::ReadDir;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use trpo::Method;
 use trpo_env::Factory;
 
-use super::{CHECKPOINT, CONFIG, Lock, RunFolder, checkpoint};
+use super::logs::Logs;
+use super::recover::{Recovered, check_is_run, read_config, recover};
+use super::snapshot::Snapshot;
+use super::{CONFIG, Directory, RunFolder, RunRecord};
 use crate::error::usage;
 use crate::job::Job;
-use crate::settings::{EnvSettings, EvalSettings, Sources};
+use crate::settings::{EnvSettings, EvalSettings};
 use crate::trainer::TrainerState;
-use crate::{Error, Settings, Summary, Trainer};
+use crate::{Error, Settings, Summary, TrainedPolicy, Trainer};
 
 /// The settings that a run may change on its way. The others made its past what it is.
 const ADJUSTABLE: [&str; 6] =
@@ -22,58 +24,54 @@ pub struct StoredRun {
     /// The settings to go on with, at first those of its `config.toml`. Only `steps`, `device`,
     /// `threads`, `checkpoint_seconds`, `eval.every` and `eval.target_return` may change.
     pub settings: Settings,
-    path: PathBuf,
     state: TrainerState,
-    lock: Lock,
+    claim: Claim,
+    has_checkpoint: bool,
+    losses: Vec<String>,
     method: Option<Box<dyn Method>>,
 }
 
 /// The folder of a run that is being resumed.
 pub(crate) struct Claim {
-    path: PathBuf,
-    lock: Lock,
+    directory: Directory,
+    logs: Logs,
+    /// The folder's own best policy, which its checkpoint need not hold.
+    best: Option<TrainedPolicy>,
 }
 
 impl Claim {
-    pub(crate) fn open(self, trainer: &Trainer) -> Result<RunFolder, Error> {
-        RunFolder::open(&self.path, self.lock, trainer)
+    pub(crate) fn open(self, trainer: &mut Trainer) -> Result<RunFolder, Error> {
+        self.best.map(|best| trainer.weigh_stored_best(best)).transpose()?;
+        let snapshot = Snapshot::of(trainer)?.ok_or(Error::Unfinished)?;
+        RunFolder::open(self.directory, RunRecord::new(snapshot, self.logs), false)
     }
 }
 
 impl StoredRun {
-    /// Reads the run in this folder.
+    /// Reads the newest whole state of the run in this folder.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        if !RunFolder::holds_run(path) {
-            let holds_runs =
-                |entries: ReadDir| entries.flatten().any(|entry| RunFolder::holds_run(entry.path()));
-            let cause = match path.is_dir() {
-                true if path.read_dir().is_ok_and(holds_runs) => {
-                    "it holds several runs; name one or, for a comparison, repeat its `trpo compare` command \
-                     with this folder as `--out`"
-                        .into()
-                }
-                true => format!("it holds no {CHECKPOINT}, so there is no run to resume"),
-                false => "there is no such run folder".into(),
-            };
-            return Err(usage(format!("{}: {cause}", path.display())));
-        }
-        let lock = Lock::take(path)?;
-        let state = checkpoint::read(&path.join(CHECKPOINT))?;
-        let mut settings = state.settings.clone();
-        // The first checkpoint is written before the settings are.
-        if path.join(CONFIG).exists() {
-            let mut config = Sources::default();
-            config.file(&path.join(CONFIG))?;
-            // The last key that every one of them has.
-            if !config.has("eval.episodes") {
-                return Err(Error::in_file(&path.join(CONFIG))(
-                    "it is cut short; delete it, and resuming writes it anew",
-                ));
-            }
-            settings = config.resolve_over(&settings)?;
-        }
-        Ok(Self { settings, path: path.to_owned(), state, lock, method: None })
+        check_is_run(path)?;
+        let directory = Directory::lock(path)?;
+        let Recovered { state, snapshot, logs, losses } = recover(path)?;
+        let settings = match path.join(CONFIG).exists() {
+            true => read_config(path, &state.settings).map_err(advise_on_config)?,
+            false => state.settings.clone(),
+        };
+        let best = snapshot.best.and_then(|bytes| TrainedPolicy::decode(&bytes).ok());
+        Ok(Self {
+            settings,
+            state,
+            claim: Claim { directory, logs, best },
+            has_checkpoint: snapshot.checkpoint.is_some(),
+            losses,
+            method: None,
+        })
+    }
+
+    /// What was missing or damaged in the folder, and what that costs.
+    pub fn losses(&self) -> &[String] {
+        &self.losses
     }
 
     /// The run up to its checkpoint.
@@ -87,6 +85,11 @@ impl StoredRun {
         self.state.is_exact()
     }
 
+    /// If not, it goes on from its policy file.
+    pub(crate) fn has_checkpoint(&self) -> bool {
+        self.has_checkpoint
+    }
+
     /// Gives a run of your own method that method again. Resuming restores its state.
     pub fn with_method(self, method: impl Method + 'static) -> Self {
         Self { method: Some(Box::new(method)), ..self }
@@ -96,15 +99,15 @@ impl StoredRun {
     pub fn resume(mut self, environment: &Factory) -> Result<(Trainer, RunFolder), Error> {
         let method = self.method.take();
         let (state, claim) = self.take_up(environment)?;
-        let trainer = Trainer::from_state(&Job::default(), environment, state, method)?;
-        let folder = claim.open(&trainer)?;
+        let mut trainer = Trainer::from_state(&Job::default(), environment, state, method)?;
+        let folder = claim.open(&mut trainer)?;
         Ok((trainer, folder))
     }
 
     /// The state to go on from, with the new settings in it.
     pub(crate) fn take_up(self, environment: &Factory) -> Result<(TrainerState, Claim), Error> {
         self.check_changes("start a new run from its policy with `--from`")?;
-        let Self { mut settings, path, mut state, lock, .. } = self;
+        let Self { mut settings, mut state, claim, .. } = self;
         let (old, new) = (&state.settings.eval, &mut settings.eval);
         if old.target_return.is_none() && new.target_return.is_some() && new.every == old.every {
             // A new target is checked as often as if the run had begun with it.
@@ -123,12 +126,13 @@ impl StoredRun {
             state.share_among(copies);
             (state.settings.eval.every, state.settings.eval.target_return) = (Some(0), None);
         }
-        Ok((state, Claim { path, lock }))
+        Ok((state, claim))
     }
 
     /// Refuses settings that would make the past untrue.
     pub(crate) fn check_changes(&self, advice: &str) -> Result<(), Error> {
-        let Self { settings, path, state, .. } = self;
+        let Self { settings, state, .. } = self;
+        let path = self.claim.directory.path();
         let changes = state.settings.changes_to(settings)?;
         if let Some(change) = changes.iter().find(|change| !ADJUSTABLE.contains(&change.key.as_str())) {
             return Err(usage(format!(
@@ -147,5 +151,13 @@ impl StoredRun {
             )));
         }
         Ok(())
+    }
+}
+
+fn advise_on_config(error: Error) -> Error {
+    const ADVICE: &str = "mend it, or delete it, and resuming writes it anew";
+    match error {
+        Error::File { path, cause } => Error::in_file(&path)(format!("{cause}; {ADVICE}")),
+        other => usage(format!("{}; {ADVICE}", other.to_string().trim_end())),
     }
 }

@@ -1,15 +1,16 @@
 //! TensorBoard's event files: checksummed records, each an `Event` of its `event.proto`.
 
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read};
 use std::time::SystemTime;
 
 use prost::Message;
 use serde_json::Value;
 
+use super::Directory;
 use super::log::Log;
-use crate::Error;
+use super::logs::Position;
 
-pub(super) const PREFIX: &str = "events.out.tfevents.";
+const PREFIX: &str = "events.out.tfevents.";
 
 pub(super) struct Events {
     pub(super) log: Log,
@@ -18,17 +19,47 @@ pub(super) struct Events {
 }
 
 impl Events {
-    /// Starts a file for what follows this point of the run. TensorBoard reads files in the order of
-    /// their names, and at a session's start forgets what earlier ones hold from that step on.
-    pub(super) fn create(folder: &Path, run: &crate::Summary) -> Result<Self, Error> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    /// Drops the folder's events beyond `trusted_steps`, and starts a file with those of the metrics that it
+    /// then lacks. TensorBoard reads files in the order of their names.
+    pub(super) fn create(
+        folder: &Directory,
+        trusted_steps: u64,
+        metrics: &Log,
+        seconds: f64,
+    ) -> io::Result<Self> {
+        let mut steps = 0;
+        for name in folder.names()?.iter().filter(|name| name.starts_with(PREFIX) && name.ends_with(".trpo"))
+        {
+            steps = steps.max(cut_after(folder, name, trusted_steps)?);
+        }
+        let now = now();
         let name = format!("{PREFIX}{:010}.{:06}.trpo", now.as_secs(), now.subsec_micros());
+        let mut events = Self::open(folder, &name, seconds)?;
         let wall_time = now.as_secs_f64();
-        let mut events = Self { log: Log::open(folder.join(name))?, start: wall_time - run.seconds };
         events.push(&Event { wall_time, file_version: Some("brain.Event:2".into()), ..Event::default() });
-        let (step, session_log) = (run.steps as i64 + 1, Some(SessionLog { status: START }));
-        events.push(&Event { wall_time, step, session_log, ..Event::default() });
-        Ok(events)
+        // For a reader that has seen the dropped events already. Only some readers heed it.
+        let session_log = Some(SessionLog { status: START });
+        events.push(&Event { wall_time, step: steps as i64 + 1, session_log, ..Event::default() });
+        events.append_lines(metrics.bytes_from(0)?, steps).map(|()| events)
+    }
+
+    /// Goes on with a file, in a run that has trained for this long.
+    pub(super) fn open(folder: &Directory, name: &str, seconds: f64) -> io::Result<Self> {
+        Ok(Self { log: Log::open(folder, name)?, start: now().as_secs_f64() - seconds })
+    }
+
+    /// Writes the events of those lines of `metrics.jsonl` that come after this many steps.
+    pub(super) fn append_lines(&mut self, lines: impl BufRead, steps: u64) -> io::Result<()> {
+        for line in lines.split(b'\n') {
+            let line = line?;
+            if Position::of_line(&line).is_some_and(|position| position.steps > steps) {
+                self.append(&serde_json::from_slice(trpo_report::without_mark(&line))?);
+            }
+            if self.log.pending.len() > 1 << 20 {
+                self.log.flush()?;
+            }
+        }
+        self.log.flush()
     }
 
     /// Adds every number of a line of `metrics.jsonl`, under its name there.
@@ -53,11 +84,53 @@ impl Events {
     fn push(&mut self, event: &Event) {
         let data = event.encode_to_vec();
         for part in [&(data.len() as u64).to_le_bytes()[..], &data] {
-            let masked_checksum = crc32c::crc32c(part).rotate_right(15).wrapping_add(0xa282_ead8);
             self.log.pending.extend(part);
-            self.log.pending.extend(masked_checksum.to_le_bytes());
+            self.log.pending.extend(checksum(part));
         }
     }
+}
+
+fn now() -> std::time::Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+fn checksum(part: &[u8]) -> [u8; 4] {
+    crc32c::crc32c(part).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+}
+
+/// Ends a file before its first damaged record, or its first scalars beyond `steps`. Returns the last step that is left.
+fn cut_after(folder: &Directory, name: &str, steps: u64) -> io::Result<u64> {
+    // One that cannot be opened, such as a link to elsewhere, is not ours to cut.
+    let Ok(file) = folder.handle.open(name) else { return Ok(0) };
+    let length = file.metadata()?.len();
+    let mut records = BufReader::new(file);
+    let mut end = 0;
+    let mut last_step = 0;
+    while let Some((event, size)) = read_record(&mut records) {
+        if event.summary.is_some() {
+            if event.step as u64 > steps {
+                break;
+            }
+            last_step = event.step as u64;
+        }
+        end += size;
+    }
+    if end < length {
+        folder.cut(name, end)?;
+    }
+    Ok(last_step)
+}
+
+/// The next event and its size on disk, if it is whole.
+fn read_record(records: &mut impl Read) -> Option<(Event, u64)> {
+    let mut read_part = |length: u64| {
+        let mut bytes = Vec::new();
+        records.by_ref().take(length.checked_add(4)?).read_to_end(&mut bytes).ok()?;
+        let stored = bytes.split_off(bytes.len().checked_sub(4)?);
+        (stored == checksum(&bytes)).then_some(bytes)
+    };
+    let length = u64::from_le_bytes(read_part(8)?.try_into().ok()?);
+    Some((Event::decode(&read_part(length)?[..]).ok()?, 16 + length))
 }
 
 #[derive(Message)]

@@ -137,15 +137,16 @@ impl Settings {
     }
 
     /// Fills in what was left unset, for a run on this environment.
-    pub(crate) fn fill_in(&mut self, environment: &Factory) {
+    pub(crate) fn fill_in(&mut self, environment: &Factory, encoding: &Encoding) {
         self.env.id = environment.name().to_owned();
         let time_limit = *self.env.max_episode_steps.get_or_insert(environment.spec().max_episode_steps);
-        // Such environments can be slow to make and to step, and need not ever end an episode.
+        // Such environments can be slow to make and to step, and need not ever end an episode. Their
+        // training episodes choose the best policy instead.
         if environment.is_local() && self.eval.target_return.is_none() {
             self.eval.every.get_or_insert(0);
         }
         self.eval.fill_in(time_limit);
-        self.convolution.fill_in(&Encoding::of(environment.spec()).images());
+        self.convolution.fill_in(&encoding.images());
         self.device.get_or_insert_with(|| Device::preferred().0);
         if self.rollout.sampling == Sampling::Vine {
             self.vine.fill_in(self.critic.enabled);
@@ -156,8 +157,8 @@ impl Settings {
     }
 
     /// Refuses filled-in settings that cannot work together, or with this environment.
-    pub(crate) fn check_suit(&self, environment: &Factory) -> Result<(), Error> {
-        let (name, has_images) = (environment.name(), !Encoding::of(environment.spec()).images().is_empty());
+    pub(crate) fn check_suit(&self, environment: &Factory, encoding: &Encoding) -> Result<(), Error> {
+        let (name, has_images) = (environment.name(), !encoding.images().is_empty());
         let makes_no_more = "give an id, or a function that makes a single environment, instead";
         let fault = match environment.fixed_copies() {
             Some(copies) if self.rollout.envs != copies => format!(

@@ -6,13 +6,19 @@ use trpo::{CnnConfig, ConvLayer, Image};
 
 use super::within;
 use crate::Error;
+use crate::encoding::LEAST_SIDE;
 use crate::error::usage;
+
+/// The side of Atari's frames, which the default layers were made for.
+const USUAL_SIDE: usize = 84;
+const MOST_DOWNSAMPLE: usize = 16;
 
 /// The convolutions that the policy and the critic each apply to every image. An observation with no
 /// image takes none of these.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConvolutionSettings {
-    /// For images: squares of this many pixels a side are averaged first. If unset, 1.
+    /// For images: squares of this many pixels a side are averaged first. If unset: 1 or, with the default layers, as many as
+    /// leave the image about 84 a side or more, up to 16.
     pub downsample: Option<usize>,
     /// Channels of each convolution. If unset: `[16,32]` from 36 pixels a side, `[16,16]` from 12, and `[16]` below.
     pub channels: Option<Vec<usize>>,
@@ -46,7 +52,7 @@ impl MemorySettings {
 
 impl ConvolutionSettings {
     pub(super) fn validate(&self) -> Result<(), Error> {
-        within("convolution.downsample", self.downsample.unwrap_or(1) as u64, 1, 16)?;
+        within("convolution.downsample", self.downsample.unwrap_or(1) as u64, 1, MOST_DOWNSAMPLE as u64)?;
         for (key, values) in
             [("channels", &self.channels), ("kernels", &self.kernels), ("strides", &self.strides)]
         {
@@ -61,7 +67,12 @@ impl ConvolutionSettings {
     /// Fills in layers that suit the smallest of these images.
     pub(super) fn fill_in(&mut self, images: &[Image]) {
         let Some(side) = images.iter().map(|image| image.shape[1].min(image.shape[2])).min() else { return };
-        let [channels, kernels, strides]: [&[usize]; 3] = match side / *self.downsample.get_or_insert(1) {
+        // Otherwise the perceptron after the default layers would grow with the image, to millions of weights.
+        let largest = images.iter().map(|image| (image.shape[1] * image.shape[2]).isqrt()).max().unwrap_or(0);
+        let downsample =
+            if *self == Self::default() { (largest / USUAL_SIDE).min(side / LEAST_SIDE) } else { 1 };
+        let downsample = *self.downsample.get_or_insert(downsample.clamp(1, MOST_DOWNSAMPLE));
+        let [channels, kernels, strides]: [&[usize]; 3] = match side / downsample {
             36.. => [&[16, 32], &[8, 4], &[4, 2]],
             12.. => [&[16, 16], &[], &[2]],
             _ => [&[16], &[], &[]],

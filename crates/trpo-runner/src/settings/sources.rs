@@ -48,11 +48,16 @@ impl Sources {
     pub fn file(&mut self, path: &Path) -> Result<(), Error> {
         let refuse = |cause: &dyn std::fmt::Display| usage(format!("{}: {cause}", path.display()));
         let bytes = std::fs::read(path).map_err(|error| refuse(&error))?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let text = trpo_report::settings_text(&bytes);
         let table: Table = text.parse().map_err(|error| refuse(&error))?;
         let spans = DeTable::parse(&text).map_err(|error| refuse(&error))?;
         let stored = table.contains_key("format_version");
-        for (key, value) in flatten(table) {
+        let values = flatten(table);
+        // As after a failed copy or a script's empty variable. Training the defaults would hide that.
+        if values.keys().all(|key| key == "format_version") {
+            return Err(refuse(&"it holds no settings"));
+        }
+        for (key, value) in values {
             let before = &text[..position(spans.get_ref(), &key).unwrap_or(0)];
             let origin = format!("{}: line {}: ", path.display(), before.matches('\n').count() + 1);
             let entry = Entry { key, value, origin, stored };
@@ -146,7 +151,7 @@ impl Sources {
         self.copies.iter().for_each(|&copies| settings.rollout.share_among(copies));
         if let Some(saved) = saved {
             // In a file it is harmless, since every config.toml has one.
-            if self.last("policy.initial_std").is_some_and(|entry| entry.origin.is_empty()) {
+            if self.names("policy.initial_std") {
                 return Err(usage(
                     "`policy.initial_std` is for a new policy, and the one in `policy.from` keeps its own σ",
                 ));
@@ -241,6 +246,11 @@ impl Sources {
 
     pub(crate) fn has(&self, key: &str) -> bool {
         self.last(key).is_some()
+    }
+
+    /// Whether this key was given by itself, and not in a file.
+    pub(crate) fn names(&self, key: &str) -> bool {
+        self.last(key).is_some_and(|entry| entry.origin.is_empty())
     }
 
     fn push(&mut self, key: &str, value: Value) {

@@ -1,8 +1,23 @@
 //! Evaluation during training, and the best policy that it has seen.
 
+use serde::{Deserialize, Serialize};
+use trpo::Ranks;
+
 use super::Trainer;
 use crate::evaluate::evaluate_among;
-use crate::{Choice, Error, TrainedPolicy, evaluate};
+use crate::job::Job;
+use crate::metrics::total_return;
+use crate::{Choice, Episode, Error, TrainedPolicy};
+
+/// The evidence for the best policy, in a run that has no evaluations.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct TrainingScores {
+    /// The sum of returns and the number of episodes since the last score.
+    total: f64,
+    episodes: usize,
+    /// The best policy's score, if training episodes chose it.
+    best: Option<f64>,
+}
 
 impl Trainer {
     /// How many episodes a [`final_score`](Self::final_score) plays.
@@ -10,39 +25,93 @@ impl Trainer {
 
     /// The policy's mean return with its most likely actions, on ten episodes that follow from the run's seed.
     pub fn final_score(&self) -> Result<f64, Error> {
-        let (policy, environment, seed) = (self.policy()?, &self.environment, self.settings.seed);
-        let play = || evaluate(&policy, environment, Self::FINAL_EPISODES, seed, Choice::MostLikely);
-        Ok(if environment.is_local() { play() } else { self.install(play) }?.mean_return)
+        self.play(&Job::default(), &self.policy()?, Self::FINAL_EPISODES, self.settings.seed)
+    }
+
+    /// The latest policy that has the best score so far, and that score. It is an evaluation's or, for environments
+    /// [on the calling thread](trpo_env::Factory::on_the_calling_thread) that have none, that of training episodes.
+    pub fn best_policy(&self) -> Option<(&TrainedPolicy, f64)> {
+        self.best.as_ref().zip(self.training_scores.best.or(self.summary.best_evaluation))
+    }
+
+    pub(crate) fn is_judged_by_training(&self) -> bool {
+        self.environment.is_local() && !self.settings.eval.is_on()
     }
 
     /// Scores the policy, and keeps it if it is the best.
     pub(super) fn evaluate(&mut self) -> Result<f64, Error> {
-        let (policy, score) = self.scored_policy()?;
-        if self.is_best(score) {
-            (self.best, self.summary.best_evaluation) = (Some(policy), Some(score));
+        let policy = self.policy()?;
+        let score = self.score(&self.job, &policy)?;
+        if self.summary.best_evaluation.is_none_or(|best| score >= best) {
+            self.keep_evaluated(policy, score);
         }
         Ok(score)
     }
 
-    /// The last policy is a candidate too, wherever the run ends between evaluations.
-    pub(super) fn score_last_policy(&mut self) -> Result<(), Error> {
-        if self.settings.eval.is_on() {
-            self.closing_best = Some(self.scored_policy()?).filter(|&(_, score)| self.is_best(score));
+    /// Takes in the episodes that the present policy has ended. Once they are as many as an evaluation would
+    /// play, their mean return is its score.
+    pub(super) fn judge_by_training(&mut self, episodes: &[Episode]) -> Result<(), Error> {
+        if !self.is_judged_by_training() {
+            return Ok(());
+        }
+        let scores = &mut self.training_scores;
+        scores.total += total_return(episodes);
+        scores.episodes += episodes.len();
+        if scores.episodes >= self.settings.eval.episodes {
+            let score = std::mem::take(&mut scores.total) / std::mem::take(&mut scores.episodes) as f64;
+            if self.best_policy().is_none_or(|(_, best)| score >= best) {
+                self.best = Some(self.policy()?);
+                self.training_scores.best = Some(score);
+            }
         }
         Ok(())
     }
 
-    fn is_best(&self, score: f64) -> bool {
-        self.summary.best_evaluation.is_none_or(|best| score >= best)
+    /// Keeps the policy in a resumed run's `best.safetensors`, unless the checkpoint's is known to be as good. They
+    /// differ if the checkpoint is an older one or of format 1, which left out a finished run's last score.
+    pub(crate) fn weigh_stored_best(&mut self, stored: TrainedPolicy) -> Result<(), Error> {
+        if stored.network != self.network {
+            return Ok(());
+        }
+        let evaluated = self.summary.best_evaluation.filter(|_| self.training_scores.best.is_none());
+        let is_known =
+            |best: &TrainedPolicy| best.theta == stored.theta && best.normalizer == stored.normalizer;
+        if !self.settings.eval.is_on() {
+            // With no best yet, the file only stands in with the last policy.
+            if self.training_scores.best.is_none() && (self.best.is_some() || !is_known(&self.policy()?)) {
+                self.best = Some(stored);
+            }
+        } else if evaluated.is_none() || !self.best.as_ref().is_some_and(is_known) {
+            // Only rank 0 has the file.
+            let score = self.score(&Job::default(), &stored)?;
+            if evaluated.is_none_or(|best| score > best) {
+                self.keep_evaluated(stored, score);
+            }
+        }
+        Ok(())
     }
 
-    fn scored_policy(&self) -> Result<(TrainedPolicy, f64), Error> {
+    fn keep_evaluated(&mut self, policy: TrainedPolicy, score: f64) {
+        self.best = Some(policy);
+        self.summary.best_evaluation = Some(score);
+        self.training_scores.best = None;
+    }
+
+    fn score(&self, ranks: &dyn Ranks, policy: &TrainedPolicy) -> Result<f64, Error> {
         // Always the same episodes, so that scores compare; and not those that a final score plays,
         // which choosing the best would bias.
-        let (policy, seed, episodes) = (self.policy()?, self.settings.seed + 1, self.settings.eval.episodes);
-        let score =
-            evaluate_among(&self.job, &policy, &self.environment, episodes, seed, Choice::MostLikely)?
-                .mean_return;
-        Ok((policy, score))
+        self.play(ranks, policy, self.settings.eval.episodes, self.settings.seed + 1)
+    }
+
+    fn play(
+        &self,
+        ranks: &dyn Ranks,
+        policy: &TrainedPolicy,
+        episodes: usize,
+        seed: u64,
+    ) -> Result<f64, Error> {
+        let environment = &self.environment;
+        let play = || evaluate_among(ranks, policy, environment, episodes, seed, Choice::MostLikely);
+        Ok(if environment.is_local() { play() } else { self.install(play) }?.mean_return)
     }
 }

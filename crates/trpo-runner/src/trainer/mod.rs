@@ -19,6 +19,7 @@ use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
 use crate::row_layout::RowLayout;
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
+use best::TrainingScores;
 pub use modules::Modules;
 pub(crate) use state::TrainerState;
 use statistics::Statistics;
@@ -42,12 +43,10 @@ pub struct Trainer {
     rollout: Rollout,
     statistics: Option<Statistics>,
     best: Option<TrainedPolicy>,
-    /// A finished run's last policy and its score, if no evaluation beat that. It is no part of the
-    /// state, so that a run that is extended is the same as one that never ended.
-    closing_best: Option<(TrainedPolicy, f64)>,
+    training_scores: TrainingScores,
     summary: Summary,
-    /// Whether an iteration was begun and has failed, which leaves no state to resume from.
-    torn: bool,
+    /// It stays true after an iteration has failed halfway, which leaves no state to go on from.
+    mid_iteration: bool,
 }
 
 /// Why a run has nothing left to do.
@@ -63,19 +62,27 @@ pub enum Finish {
 
 impl Trainer {
     /// Runs whole iterations until the run is [`finished`](Self::finished), or an observer stops it.
+    ///
+    /// After an error in the middle of an iteration it goes on only if the environments cannot save their state,
+    /// and so start new episodes. Otherwise it is [refused](Error::Unfinished).
     pub fn train(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Summary, Error> {
+        if self.mid_iteration {
+            return Err(Error::Unfinished);
+        }
         let (start, seconds_before) = (Instant::now(), self.summary.seconds);
         let (pool, local) = (self.pool.clone(), self.environment.is_local());
         let mut work = || {
+            let mut is_scored = false;
             while self.finished().is_none() {
-                (self.torn, self.closing_best) = (true, None);
+                self.mid_iteration = true;
                 let (metrics, evaluated) =
                     self.iterate(|| seconds_before + start.elapsed().as_secs_f64()).inspect_err(|error| {
-                        self.torn = !(matches!(error, Error::Environment { .. })
+                        self.mid_iteration = !(matches!(error, Error::Environment { .. })
                             && self.rollout.abandon(self.summary.steps));
                     })?;
                 self.summary.record(&metrics);
-                self.torn = false;
+                is_scored = metrics.eval_return.is_some();
+                self.mid_iteration = false;
                 let replies = Vec::from_iter(observers.iter_mut().map(|o| o.iteration(self, &metrics)));
                 evaluated?;
                 let replies = replies.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -83,7 +90,11 @@ impl Trainer {
                     return Ok(());
                 }
             }
-            self.score_last_policy()
+            // The last policy is a candidate too, wherever the run ends between evaluations.
+            if self.settings.eval.is_on() && !is_scored {
+                self.evaluate()?;
+            }
+            Ok(())
         };
         let mut result = if local { work() } else { pool.install(work) };
         for observer in observers {
@@ -95,6 +106,11 @@ impl Trainer {
     /// Plans to go on until the run has taken this many steps in all.
     pub fn set_total_steps(&mut self, steps: u64) -> Result<(), Error> {
         Settings { steps, ..self.settings.clone() }.validate().map(|()| self.settings.steps = steps)
+    }
+
+    /// Records that no one chose the seed, so that a program which loads the run draws a new one for acting.
+    pub fn note_seed_was_drawn(&mut self) {
+        self.summary.seed_was_drawn = true;
     }
 
     /// Starts new episodes at the next iteration if the environments are [the caller's own](Factory::with_fixed_copies),
@@ -137,13 +153,16 @@ impl Trainer {
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
         let (spec, family, network) = (self.spec.clone(), self.actor.family.clone(), self.network.clone());
         let theta = self.agent.policy.parameters().to_vec()?;
-        Ok(TrainedPolicy::new(&self.settings, spec, family, network, theta, self.actor.normalizer.clone()))
-    }
-
-    /// The latest policy that has the best evaluation so far, and its score.
-    pub fn best_policy(&self) -> Option<(&TrainedPolicy, f64)> {
-        let closing = self.closing_best.as_ref().map(|(policy, score)| (policy, *score));
-        closing.or(self.best.as_ref().zip(self.summary.best_evaluation))
+        let stacks = self.actor.encoding.stacks;
+        Ok(TrainedPolicy::new(
+            &self.settings,
+            spec,
+            stacks,
+            family,
+            network,
+            theta,
+            self.actor.normalizer.clone(),
+        ))
     }
 
     pub(crate) fn layout(&self) -> RowLayout {
@@ -164,6 +183,7 @@ impl Trainer {
         self.rollout.recover(&self.actor)?;
         let normalizer_kl = self.renew_normalizer()?;
         let Collected { experience, episodes, .. } = self.collect()?;
+        self.judge_by_training(&episodes)?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());
         let algorithm = self.settings.algorithm(self.summary.steps);
         let report =

@@ -12,7 +12,7 @@ use crate::actions::{check_serves, family_for};
 use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::settings::{Architecture, MethodName};
-use crate::{Error, Settings};
+use crate::{Choice, Error, Settings, TrainedPolicy};
 
 /// Burn modules of your own, for [`Trainer::with_modules`](crate::Trainer::with_modules). A run
 /// starts from their weights and does not change them. What is not given is built in.
@@ -100,17 +100,18 @@ impl<'a> Modules<'a> {
     pub(super) fn trace_policy(
         &self,
         spec: &Spec,
+        encoding: &Encoding,
         settings: &Settings,
         rng: &mut Stream,
         pool: &ThreadPool,
     ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
-        let (encoding, config) = (Encoding::of(spec), &settings.policy);
+        let config = &settings.policy;
         let features = encoding.feature_size();
         let (module, family, theta) = match &self.policy {
             Some(own) => (own.trace)(features)?,
             None => {
                 refuse_module("policy", &config.module)?;
-                let senses = senses(&encoding, features, config.network.activation, settings, rng)?;
+                let senses = senses(encoding, features, config.network.activation, settings, rng)?;
                 let family = family_for(&spec.action, config.distribution);
                 let module = config
                     .network
@@ -130,24 +131,29 @@ impl<'a> Modules<'a> {
         Ok((encoding.policy(&module, &family)?, family, theta))
     }
 
-    /// The critic, if there is one, as a graph of [observation, state]. A built-in one also sees the `noise`
+    /// The critic, if there is one, as a graph of [observation, state]. A built-in one also sees the noise
     /// values that carry over from the step before, since they are part of the state.
     pub(super) fn trace_critic(
         &self,
-        spec: &Spec,
+        policy: &TrainedPolicy,
         settings: &Settings,
-        noise: usize,
         rng: &mut Stream,
         pool: &ThreadPool,
     ) -> Result<Option<(TracedModule, Vec<f32>)>, Error> {
-        let (encoding, config) = (Encoding::of(spec), &settings.critic);
+        let encoding = &policy.encoding();
+        let config = &settings.critic;
+        let noise = if policy.noise_correlation > 0.0 {
+            policy.layout(Choice::Sample, None).memory_size()
+        } else {
+            0
+        };
         let (module, theta) = match &self.critic {
             Some(own) => (own.trace)(encoding.feature_size())?,
             None if !config.enabled => return Ok(None),
             None => {
                 refuse_module("critic", &config.module)?;
                 let features = encoding.feature_size() + noise;
-                let senses = senses(&encoding, features, config.network.activation, settings, rng)?;
+                let senses = senses(encoding, features, config.network.activation, settings, rng)?;
                 let module = config.network.init_critic(senses, rng, &Device::flex());
                 pool.install(move || {
                     if settings.memory.size > 0 {

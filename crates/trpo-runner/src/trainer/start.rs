@@ -7,7 +7,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use trpo::{Agent, CompiledCritic, Engine, Method, TracedModule};
 use trpo_env::{Factory, Spec, Stream};
 
+use super::best::TrainingScores;
 use super::{Modules, Statistics, Trainer};
+use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::job::Job;
 use crate::rollout::{Plan, Rollout};
@@ -15,7 +17,7 @@ use crate::{Actor, Choice, Device, Error, Settings, Summary, TrainedPolicy, memo
 
 pub(super) struct Computer {
     engine: Engine,
-    pool: ThreadPool,
+    pub(super) pool: ThreadPool,
     job: Job,
 }
 
@@ -45,9 +47,13 @@ impl Trainer {
         mut modules: Modules,
     ) -> Result<Self, Error> {
         modules.describe(&mut settings);
-        let (spec, computer) = prepare(job, environment, &mut settings)?;
-        let method = settings.update.method.method(modules.method.take())?;
         let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
+        let encoding = match &saved {
+            Some(saved) => Encoding::new(environment.spec(), saved.stacks),
+            None => Encoding::of(environment.spec()),
+        };
+        let (spec, computer) = prepare(job, environment, &encoding, &mut settings)?;
+        let method = settings.update.method.method(modules.method.take())?;
         if let Some(saved) = &saved {
             check_start(saved, environment, &settings, modules.policy.is_some())?;
         }
@@ -59,7 +65,7 @@ impl Trainer {
             Some(saved) if modules.policy.is_none() => {
                 (saved.network.clone(), saved.family.clone(), Vec::new())
             }
-            _ => modules.trace_policy(&spec, &settings, &mut policy_rng, &computer.pool)?,
+            _ => modules.trace_policy(&spec, &encoding, &settings, &mut policy_rng, &computer.pool)?,
         };
         let (theta, normalizer) = match saved {
             Some(saved) if saved.network == network => (saved.theta, saved.normalizer),
@@ -68,13 +74,8 @@ impl Trainer {
             }
             None => (theta, None),
         };
-        let policy = TrainedPolicy::new(&settings, spec, family, network, theta, normalizer);
-        let noise = if policy.noise_correlation > 0.0 {
-            policy.layout(Choice::Sample, None).memory_size()
-        } else {
-            0
-        };
-        let critic = modules.trace_critic(&policy.spec, &settings, noise, &mut critic_rng, &computer.pool)?;
+        let policy = TrainedPolicy::new(&settings, spec, encoding.stacks, family, network, theta, normalizer);
+        let critic = modules.trace_critic(&policy, &settings, &mut critic_rng, &computer.pool)?;
         let learners = Learners { policy, critic, method };
         Self::assemble(environment, settings, computer, learners, seeds.next_u64(), &mut rollout_rng)
     }
@@ -152,9 +153,9 @@ impl Trainer {
             agent,
             actor,
             best: None,
-            closing_best: None,
+            training_scores: TrainingScores::default(),
             summary: Summary::default(),
-            torn: false,
+            mid_iteration: false,
         })
     }
 }
@@ -163,12 +164,13 @@ impl Trainer {
 pub(super) fn prepare(
     job: &Job,
     environment: &Factory,
+    encoding: &Encoding,
     settings: &mut Settings,
 ) -> Result<(Spec, Computer), Error> {
     settings.validate()?;
     settings.refuse_unused()?;
-    settings.fill_in(environment);
-    settings.check_suit(environment)?;
+    settings.fill_in(environment, encoding);
+    settings.check_suit(environment, encoding)?;
     let mut spec = environment.spec().clone();
     spec.max_episode_steps = settings.env.max_episode_steps.unwrap_or(spec.max_episode_steps);
     let engine = settings.device.unwrap_or(Device::Cpu).engine()?.among(job.clone());
@@ -177,7 +179,7 @@ pub(super) fn prepare(
     own.rollout.episodes = own.rollout.episodes.map(|all| job.ranks().share(all).len());
     own.threads =
         if settings.threads == 0 { job.share_of_cores(settings.thread_count()) } else { settings.threads };
-    memory::runs_that_fit(&own, environment, &engine, job.ranks_here())?;
+    memory::runs_that_fit(&own, environment, encoding, &engine, job.ranks_here())?;
     let pool = ThreadPoolBuilder::new().num_threads(own.threads).build()?;
     Ok((spec, Computer { engine, pool, job: job.clone() }))
 }

@@ -8,9 +8,9 @@ use trpo::{AgentState, Method, TracedModule};
 use trpo_env::{Factory, Stream};
 use trpo_graph::Outline;
 
+use super::best::TrainingScores;
 use super::start::{Learners, prepare};
-use super::{Statistics, Trainer};
-use crate::encoding::Encoding;
+use super::{Modules, Statistics, Trainer};
 use crate::error::usage;
 use crate::job::Job;
 use crate::rollout::CopyState;
@@ -24,24 +24,55 @@ pub(crate) struct TrainerState {
     best: Option<policy_file::Embedded>,
     /// The critic's graph and its constants.
     critic: Option<(Outline, Vec<Vec<f32>>)>,
-    agent: AgentState,
+    #[serde(default)]
+    training_scores: TrainingScores,
+    /// None only in a run that has lost its checkpoints, whose critic starts anew.
+    agent: Option<AgentState>,
     statistics: Option<Statistics>,
     environments: Vec<CopyState>,
 }
 
 impl TrainerState {
+    /// The state of a run of which only the policy is left.
+    pub(crate) fn of_policy(settings: Settings, summary: Summary, policy: TrainedPolicy) -> Self {
+        let numbers = policy.encoding().number_count();
+        Self {
+            statistics: settings
+                .rollout
+                .normalize
+                .then(|| Statistics::new(numbers, policy.normalizer.as_deref())),
+            settings,
+            summary,
+            policy: policy_file::Embedded(policy),
+            best: None,
+            training_scores: TrainingScores::default(),
+            critic: None,
+            agent: None,
+            environments: Vec::new(),
+        }
+    }
+
+    pub(crate) fn policy(&self) -> &TrainedPolicy {
+        &self.policy.0
+    }
+
+    pub(crate) fn best(&self) -> Option<&TrainedPolicy> {
+        self.best.as_ref().map(|best| &best.0)
+    }
+
     /// Whether every environment could save its state.
     pub(crate) fn is_exact(&self) -> bool {
-        self.environments.iter().all(CopyState::is_exact)
+        self.agent.is_some() && self.environments.iter().all(CopyState::is_exact)
     }
 
     /// Whether its parts are of the sizes that they give each other.
     pub(crate) fn is_consistent(&self) -> bool {
         let critic = self.critic.clone().map(|(graph, constants)| TracedModule::from_parts(graph, constants));
         let Ok(critic) = critic.transpose() else { return false };
-        let (policy, numbers) = (&self.policy.0, Encoding::of(&self.policy.0.spec).number_count());
+        let (policy, numbers) = (&self.policy.0, self.policy.0.encoding().number_count());
         let layout = policy.layout(Choice::Sample, critic.as_ref());
-        self.environments.len() == self.settings.rollout.envs
+        self.agent.is_some()
+            && self.environments.len() == self.settings.rollout.envs
             && self.environments.iter().all(|copy| copy.fits(layout))
             && critic.is_some() == self.settings.critic.enabled
             && self.statistics.is_some() == self.settings.rollout.normalize
@@ -58,7 +89,7 @@ impl TrainerState {
 impl Trainer {
     /// All that the run's future depends on, unless an iteration has failed halfway.
     pub(crate) fn state(&self) -> Result<Option<TrainerState>, Error> {
-        if self.torn {
+        if self.mid_iteration {
             return Ok(None);
         }
 
@@ -68,7 +99,8 @@ impl Trainer {
             policy: policy_file::Embedded(self.policy()?),
             best: self.best.clone().map(policy_file::Embedded),
             critic: self.critic.as_ref().map(TracedModule::to_parts),
-            agent: self.agent.state()?,
+            training_scores: self.training_scores.clone(),
+            agent: Some(self.agent.state()?),
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
         }))
@@ -80,26 +112,40 @@ impl Trainer {
         state: TrainerState,
         own_method: Option<Box<dyn Method>>,
     ) -> Result<Self, Error> {
-        let TrainerState { mut settings, summary, policy, best, critic, agent, statistics, environments } =
-            state;
+        let TrainerState {
+            mut settings,
+            summary,
+            policy,
+            best,
+            training_scores,
+            critic,
+            agent,
+            statistics,
+            environments,
+        } = state;
         let policy: TrainedPolicy = policy.0;
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
             return Err(usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (_, computer) = prepare(job, environment, &mut settings)?;
+        let (_, computer) = prepare(job, environment, &policy.encoding(), &mut settings)?;
 
-        let critic =
-            critic.map(|(graph, constants)| TracedModule::from_parts(graph, constants)).transpose()?;
-        let critic = critic.map(|network| (network.clone(), vec![0.0; network.parameter_count()]));
-        let learners = Learners { policy, critic, method: settings.update.method.method(own_method)? };
         // Saved environments replace the streams that this seeds.
         let rng = &mut Stream::seed_from_u64(settings.seed.rotate_left(32) ^ summary.steps);
+        let critic = match critic {
+            Some((graph, constants)) => {
+                let network = TracedModule::from_parts(graph, constants)?;
+                let theta = vec![0.0; network.parameter_count()];
+                Some((network, theta))
+            }
+            None => Modules::default().trace_critic(&policy, &settings, rng, &computer.pool)?,
+        };
+        let learners = Learners { policy, critic, method: settings.update.method.method(own_method)? };
         let mut trainer = Self::assemble(environment, settings, computer, learners, 0, rng)?;
-        trainer.agent.restore(agent)?;
+        agent.map(|agent| trainer.agent.restore(agent)).transpose()?;
         trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
-        Ok(Self { statistics, best: best.map(|best| best.0), summary, ..trainer })
+        Ok(Self { statistics, best: best.map(|best| best.0), training_scores, summary, ..trainer })
     }
 }
