@@ -152,6 +152,8 @@ class TRPO:
                 stored.save(path)
         except (ValueError, OSError) as error:
             # The error may end the script, and the user must know where to look then.
+            if self._temporary:
+                self._temporary.has_unsaved_work = True
             if self._run and _core.holds_run(folder := self._run.folder()):
                 raise type(error)(f"{error}. This run is kept in {folder}") from None
             raise

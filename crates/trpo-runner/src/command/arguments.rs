@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::Call;
+use crate::error::usage;
 use crate::settings::{Sources, parse_count};
 use crate::{Choice, Error};
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -216,6 +217,10 @@ impl Run {
         }
         if let Some(path) = &self.config {
             sources.file(path)?;
+            // As after a failed copy, or a file that was never saved. Training the defaults would hide that.
+            if sources.is_empty() {
+                return Err(usage(format!("{}: it is empty of settings", path.display())));
+            }
         }
         self.options.add_to(&mut sources);
         self.seed.iter().for_each(|seed| sources.set("seed", seed));

@@ -52,12 +52,7 @@ impl Sources {
         let table: Table = text.parse().map_err(|error| refuse(&error))?;
         let spans = DeTable::parse(&text).map_err(|error| refuse(&error))?;
         let stored = table.contains_key("format_version");
-        let values = flatten(table);
-        // As after a failed copy or a script's empty variable. Training the defaults would hide that.
-        if values.keys().all(|key| key == "format_version") {
-            return Err(refuse(&"it holds no settings"));
-        }
-        for (key, value) in values {
+        for (key, value) in flatten(table) {
             let before = &text[..position(spans.get_ref(), &key).unwrap_or(0)];
             let origin = format!("{}: line {}: ", path.display(), before.matches('\n').count() + 1);
             let entry = Entry { key, value, origin, stored };
@@ -242,6 +237,10 @@ impl Sources {
             entry.map_or_else(|| usage(&error), |entry| entry.refuse(&error))
         })?;
         settings.without_unused()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {

@@ -18,7 +18,13 @@ def scalars(reader: EventAccumulator) -> dict[str, list[tuple[int, float]]]:
 def main(folder: str, *command: str) -> None:
     watching = EventAccumulator(folder).Reload()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    print(json.dumps({"watching": scalars(watching), "afterwards": scalars(EventAccumulator(folder))}))
+    readers = {
+        "watching": watching,
+        "afterwards": EventAccumulator(folder),
+        # As TensorBoard's default loader does.
+        "ignoring_sessions": EventAccumulator(folder, purge_orphaned_data=False),
+    }
+    print(json.dumps({name: scalars(reader) for name, reader in readers.items()}))
 
 
 if __name__ == "__main__":

@@ -97,3 +97,22 @@ fn a_new_run_starts_from_a_saved_policy() {
     std::fs::remove_dir_all(sandbox.0.join("old")).unwrap();
     assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 3);
 }
+
+#[test]
+fn a_run_that_ends_on_its_best_keeps_that_when_it_is_extended() {
+    let sandbox = Sandbox::new("best-extended");
+    // Steps this large on batches this small do not improve steadily, and only the runs' ends are scored.
+    let run =
+        "train pendulum --set rollout.envs=2 --set rollout.steps=16 --set update.kl_limit=0.5 --device cpu";
+    sandbox.json(&format!("{run} --steps 32 --out a"));
+    let score = |policy: &str| {
+        sandbox.json(&format!("eval a/{policy}.safetensors --seed 1"))["mean_return"].as_f64().unwrap()
+    };
+    let mut scores = vec![score("policy")];
+    for iterations in 2..12 {
+        sandbox.json(&format!("resume a --steps {}", 32 * iterations));
+        scores.push(score("policy"));
+        assert_eq!(score("best"), scores.iter().copied().fold(f64::MIN, f64::max));
+    }
+    assert!(!scores.is_sorted());
+}

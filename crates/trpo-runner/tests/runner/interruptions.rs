@@ -9,16 +9,16 @@ use trpo_env::Stream;
 
 use crate::fixtures::{Sandbox, finish};
 
-const RUN: &str = "train --device cpu --set rollout.envs=2 --set rollout.steps=128 --set eval.every=2k --set eval.episodes=2";
+pub const RUN: &str = "train --device cpu --set rollout.envs=2 --set rollout.steps=128 --set eval.every=2k --set eval.episodes=2";
 
 /// A `trpo` that has begun to train.
-struct Training {
-    child: Child,
+pub struct Training {
+    pub child: Child,
     messages: Lines<BufReader<ChildStderr>>,
 }
 
 impl Training {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         let mut messages = BufReader::new(child.stderr.take().unwrap()).lines();
         let first = messages.next().unwrap().unwrap();
@@ -27,16 +27,20 @@ impl Training {
     }
 
     fn press_ctrl_c(&self) {
+        self.send("INT");
+    }
+
+    pub fn send(&self, signal: &str) {
         assert!(
             Command::new("sh")
-                .args(["-c", &format!("kill -INT {}", self.child.id())])
+                .args(["-c", &format!("kill -{signal} {}", self.child.id())])
                 .status()
                 .unwrap()
                 .success()
         );
     }
 
-    fn message_with(&mut self, text: &str) -> String {
+    pub fn message_with(&mut self, text: &str) -> String {
         self.messages.by_ref().map(Result::unwrap).find(|line| line.contains(text)).expect(text)
     }
 }
@@ -53,7 +57,7 @@ fn checkpoint_steps(sandbox: &Sandbox, run: &str) -> u64 {
 }
 
 /// Finishes an endless run a little past its checkpoint, and compares it with one that never stopped.
-fn assert_resumes_exactly(sandbox: &Sandbox, run: &str) {
+pub fn assert_resumes_exactly(sandbox: &Sandbox, run: &str) {
     let steps = checkpoint_steps(sandbox, run) + 5000;
     sandbox.json(&format!("resume {run} --steps {steps}"));
     sandbox.json(&format!("{RUN} --steps {steps} --out whole-{run}"));
@@ -175,4 +179,40 @@ fn a_comparison_goes_on_after_ctrl_c_and_after_a_kill() {
         "whole/update.method=ppo-seed-1",
         "runs/compare-CartPole-v1-1/update.method=ppo-seed-1",
     );
+}
+
+#[test]
+fn a_live_run_writes_only_to_its_own_folder() {
+    let sandbox = Sandbox::new("own-folder");
+    for (name, home) in [("moved", "elsewhere"), ("deleted", "deleted-recovered-1")] {
+        let mut old = Training::start(
+            &mut sandbox.command(&format!("{RUN} --steps 1e12 --set checkpoint_seconds=0 --out {name}")),
+        );
+        let path = sandbox.0.join(name);
+        match name {
+            "moved" => std::fs::rename(path, sandbox.0.join(home)).unwrap(),
+            // The run may add a file while the others are being removed.
+            _ => while std::fs::remove_dir_all(&path).is_err() {},
+        }
+        sandbox.json(&format!("{RUN} --steps 2k --seed 1 --out {name}"));
+        let new = sandbox.files(name);
+        assert!(old.message_with("is now in").ends_with(home));
+        old.press_ctrl_c();
+        assert!(old.message_with("To go on").ends_with(home));
+        old.child.wait().unwrap();
+        assert!(sandbox.files(name) == new);
+        assert_resumes_exactly(&sandbox, home);
+    }
+}
+
+#[test]
+fn a_comparison_follows_its_folder() {
+    let sandbox = Sandbox::new("compare-moved");
+    let mut comparing = Training::start(
+        &mut sandbox.command("compare --device cpu --threads 1 --seeds 4 --steps 60k --out a"),
+    );
+    comparing.message_with("1 of 4");
+    std::fs::rename(sandbox.0.join("a"), sandbox.0.join("b")).unwrap();
+    assert!(comparing.child.wait().unwrap().success() && !sandbox.0.join("a").exists());
+    assert_eq!(sandbox.metrics("b/CartPole-v1-seed-3").len(), 30);
 }

@@ -1,7 +1,10 @@
 //! The runner as a library and as a command, and the whole stack against outside references.
 
+#[cfg(target_os = "linux")]
+mod clusters;
 mod command_line;
 mod compare;
+mod damage;
 mod evaluation;
 mod exploration;
 mod fixtures;
@@ -15,6 +18,7 @@ mod onnx;
 mod own_run;
 mod pictures;
 mod ppo;
+mod properties;
 mod pytorch;
 #[cfg(all(feature = "mpi", target_os = "linux"))]
 mod ranks;

@@ -1,6 +1,8 @@
 //! A researcher's own policy, critic and environment get all that the built-in ones do.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use burn::module::Param;
 use burn::prelude::*;
@@ -222,4 +224,80 @@ fn a_folder_that_missed_an_iteration_is_not_saved() {
     assert!(trainer.train(&mut [&mut folder]).unwrap_err().to_string().contains("every iteration"));
     drop(folder);
     assert_eq!(StoredRun::open(&sandbox.0).unwrap().summary().iterations, 0);
+}
+
+#[test]
+fn a_stored_module_acts_on_raw_observations() {
+    let module = Odd::new(3, 0.0);
+    let mut trainer =
+        Trainer::with_modules(&drift(true), settings(5), Modules::default().policy(&module)).unwrap();
+    trainer.train(&mut []).unwrap();
+    let (policy, mut trained) = (trainer.policy().unwrap(), module.clone());
+    policy.store(&mut trained).unwrap();
+    let mut actions = Vec::new();
+    for observation in (-40..40).map(|tenths| [tenths as f32 / 10.0, 1.0]) {
+        let features = TensorData::new(policy.features(&observation).unwrap(), [1, 2]);
+        let chosen: f32 =
+            Policy::forward(&trained, Tensor::from_data(features, &Device::flex())).mode().into_scalar();
+        actions.extend(policy.action(&[chosen]).unwrap());
+        assert_eq!(actions.last(), policy.actor().unwrap().act(&observation).unwrap().first());
+    }
+    assert!(actions.contains(&0.0) && actions.contains(&2.0));
+    assert!(policy.features(&[0.0]).is_err() && policy.features(&[3.0, 1.0]).unwrap()[0] != 3.0);
+}
+
+/// Pays NaN once, when the steps of all its copies have counted down.
+struct Glitch(Drift, Arc<AtomicUsize>);
+
+impl Environment for Glitch {
+    fn spec(&self) -> Spec {
+        self.0.spec()
+    }
+
+    fn reset(&mut self, stream: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
+        self.0.reset(stream, observation)
+    }
+
+    fn step(
+        &mut self,
+        action: &[f32],
+        stream: &mut Stream,
+        observation: &mut [f32],
+    ) -> Result<Outcome, Error> {
+        let outcome = self.0.step(action, stream, observation)?;
+        let is_due = self.1.fetch_sub(1, Ordering::Relaxed) == 0;
+        Ok(if is_due { Outcome { reward: f64::NAN, ..outcome } } else { outcome })
+    }
+
+    fn save(&self) -> Result<Vec<f64>, Error> {
+        self.0.save()
+    }
+
+    fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
+        self.0.restore(state)
+    }
+}
+
+#[test]
+fn after_a_nan_reward_a_trainer_goes_on_from_whole_state_or_not_at_all() {
+    for can_save in [true, false] {
+        let sandbox = Sandbox::new("own-nan");
+        // After the warm-up, an iteration and its evaluation.
+        let countdown = Arc::new(AtomicUsize::new(1100));
+        let environment =
+            Factory::new("Drift", move || Glitch(Drift { position: 0.0, can_save }, countdown.clone()))
+                .unwrap();
+        let mut trainer = own_trainer(&environment, 4);
+        let mut folder = RunFolder::create(sandbox.0.join("a"), &trainer).unwrap();
+        assert!(trainer.train(&mut [&mut folder]).unwrap_err().to_string().contains("the reward is NaN"));
+        assert_eq!(trainer.summary().iterations, 1);
+        let again = trainer.train(&mut [&mut folder]);
+        assert_eq!(matches!(again, Err(trpo_runner::Error::Unfinished)), can_save);
+
+        std::fs::remove_dir_all(sandbox.0.join("a")).unwrap();
+        folder.save(&trainer, sandbox.0.join("b")).unwrap();
+        resume(&environment, &sandbox, "b");
+        assert!(sandbox.metrics("b").iter().filter(|line| line["return"].is_f64()).count() == 4);
+        assert!(!sandbox.text("b/episodes.csv").contains("NaN"));
+    }
 }

@@ -131,3 +131,21 @@ fn a_mistake_is_told_once_and_nothing_is_written() {
     }
     assert!(sandbox.files(".").is_empty());
 }
+
+#[test]
+fn sigterm_to_any_rank_saves_the_run() {
+    let sandbox = Sandbox::new("ranks-sigterm");
+    let arguments = format!("{RUN} --steps 1e12 --set checkpoint_seconds=1e9 --out a");
+    let mut job =
+        mpirun(&sandbox, 2, &arguments).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+    while std::fs::read(sandbox.0.join("a/metrics.jsonl")).unwrap_or_default().is_empty() {
+        assert!(job.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", job.id())).unwrap();
+    let last = children.split_whitespace().last().unwrap();
+    assert_eq!(finish(Command::new("sh").args(["-c", &format!("kill -TERM {last}")])).status, 0);
+    assert_eq!(job.wait().unwrap().code(), Some(143));
+    let steps = trpo_runner::StoredRun::open(sandbox.0.join("a")).unwrap().summary().steps;
+    assert_eq!(sandbox.metrics("a").pop().unwrap()["steps"], steps);
+}

@@ -45,7 +45,11 @@ fn a_file_as_people_save_it_gives_the_same_run() {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let latin_comment = [b"# r\xe9glages\n", text.as_bytes()].concat();
     let utf_16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (index, bytes) in [text.into(), windows.into_bytes(), latin_comment, utf_16].iter().enumerate() {
+    for (index, bytes) in
+        [text.into(), windows.into_bytes(), text.replace('\n', "\r").into_bytes(), latin_comment, utf_16]
+            .iter()
+            .enumerate()
+    {
         sandbox.write("réglages.toml", bytes);
         sandbox.json(&format!("train --config réglages.toml --out été-{index}"));
         sandbox.assert_same_run("été-0", &format!("été-{index}"));
@@ -69,6 +73,7 @@ fn mistakes_in_a_file_name_its_line() {
             "[polcy]\nhidden = [8]",
             "line 2: there is no setting `polcy.hidden`; the nearest is `policy.hidden`",
         ),
+        ("seed = 1\r\rgamma = 2", "line 3: `gamma` must be"),
         ("format_version = 2", "its format_version is 2"),
     ] {
         let error = resolve(&sandbox, file, &[]).unwrap_err();
@@ -80,4 +85,58 @@ fn mistakes_in_a_file_name_its_line() {
 fn the_reference_page_is_current() {
     let page = std::fs::read_to_string(test_file("../../../docs/settings.md")).unwrap();
     assert!(page.contains(&reference()), "docs/settings.md should hold:\n{}", reference());
+}
+
+#[test]
+fn a_config_with_no_settings_is_refused() {
+    let sandbox = Sandbox::new("empty-config");
+    for text in ["", "\u{feff}# gamma = 0.9\r\n[update]\r\n", "format_version = 1"] {
+        sandbox.write("a.toml", text);
+        sandbox.assert_refused("train --config a.toml", 2, "a.toml: it is empty of settings");
+    }
+}
+
+#[test]
+fn a_key_cannot_be_both_set_and_varied() {
+    let sandbox = Sandbox::new("set-and-varied");
+    for options in [
+        "--set gamma=0.5 --vary gamma=0.9,1",
+        "--steps 1 --vary steps=2,3",
+        "acrobot --vary env.id=cartpole,pendulum",
+    ] {
+        sandbox.assert_refused(&format!("compare {options}"), 2, "is both set and varied");
+    }
+    sandbox.write("base.toml", "gamma = 0.5\nsteps = 1\ndevice = 'cpu'");
+    assert_eq!(
+        sandbox.json("compare --config base.toml --vary gamma=0.9,1 --seeds 1")["variants"][1]["label"],
+        "gamma=1.0"
+    );
+}
+
+#[test]
+fn the_documented_limits_are_the_products() {
+    let page = std::fs::read_to_string(test_file("../../../docs/settings.md")).unwrap();
+    let rows = page.split_once("## Limits").unwrap().1.lines().filter(|line| line.starts_with("| `"));
+    let mut checked = 0;
+    for row in rows {
+        let [_, keys, least, most, _] = Vec::from_iter(row.split('|').map(str::trim))[..] else {
+            panic!("{row}")
+        };
+        for key in keys.split(", ").map(|key| key.trim_matches('`')) {
+            let accepts = |value: f64| {
+                let mut sources = Sources::default();
+                let is_list =
+                    ["hidden", "channels", "kernels", "strides"].iter().any(|end| key.ends_with(end));
+                sources.set("memory.size", if key.starts_with("vine") { "0" } else { "1" });
+                sources.set("rollout.sampling", "vine");
+                sources.set(key, &if is_list { format!("[{value}]") } else { value.to_string() });
+                sources.resolve().is_ok()
+            };
+            let [least, most] = [least, most].map(|limit| limit.replace(',', "").parse::<f64>().unwrap());
+            let verdicts = [least - 1.0, least, most, most + 1.0].map(accepts);
+            assert_eq!(verdicts, [false, true, true, false], "{key}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 10);
 }

@@ -1,8 +1,6 @@
 //! What a run stores opens again, and what is damaged is refused by name.
 
-use rand::{RngExt, SeedableRng};
 use serde_json::json;
-use trpo_env::Stream;
 use trpo_graph::{Binary, Op, Reduction, Unary};
 use trpo_runner::settings::Sources;
 use trpo_runner::{Device, Settings, TrainedPolicy, Trainer};
@@ -92,7 +90,7 @@ fn cut_foreign_and_newer_policies_are_refused() {
         (whole[..whole.len() - 10].to_vec(), "not a whole safetensors file"),
         (Vec::new(), "not a whole safetensors file"),
         (std::fs::read(test_file("pytorch/gaussian.safetensors")).unwrap(), "no trpo policy"),
-        (edited(&whole, r#"version\":1"#, r#"version\":2"#), "its format version is 2"),
+        (edited(&whole, r#"version\":1"#, r#"version\":3"#), "its format version is 3"),
         (edited(&whole, r#"shape\":[4,8]"#, r#"shape\":[4,9]"#), "its graph is damaged"),
         (edited(&whole, r#"shape":[4,8]"#, r#"shape":[8,4]"#), "in shape [4, 8]"),
         (edited(&whole, r#"Discrete\":2"#, r#"Discrete\":3"#), "does not fit its spaces"),
@@ -104,53 +102,31 @@ fn cut_foreign_and_newer_policies_are_refused() {
 }
 
 #[test]
-fn a_damaged_run_is_refused_and_left_as_it_is() {
-    let sandbox = Sandbox::new("damaged-run");
-    let whole = sandbox.files(test_file("format-1"));
-    let half = |name: &str| whole[name][..whole[name].len() / 2].to_vec();
-    let checkpoint = &whole["checkpoint.bin"];
-    for (name, bytes, status, cause) in [
-        ("checkpoint.bin", half("checkpoint.bin"), 1, "it is cut short or damaged"),
-        ("checkpoint.bin", Vec::new(), 1, "it is cut short or damaged"),
-        ("checkpoint.bin", edited(checkpoint, "gamma", "gamna"), 1, "it is cut short or damaged"),
-        ("checkpoint.bin", edited(checkpoint, "\0\x01", "\0\x02"), 1, "its format version is 2"),
-        ("checkpoint.bin", whole["policy.safetensors"].clone(), 1, "it is no trpo checkpoint"),
-        ("metrics.jsonl", half("metrics.jsonl"), 1, "it is cut short"),
-        (
-            "metrics.jsonl",
-            edited(&whole["metrics.jsonl"], ":2,", ":3,"),
-            1,
-            "line 2: it should be iteration 2",
-        ),
-        ("config.toml", whole["config.toml"][..28].to_vec(), 1, "it is cut short"),
-        ("episodes.csv", half("episodes.csv"), 1, "it is cut short"),
-        ("config.toml", edited(&whole["config.toml"], "= 1", "= 2"), 2, "line 1: its format_version is 2"),
-    ] {
-        sandbox.copy_run(test_file("format-1"), "a");
-        sandbox.write(&format!("a/{name}"), bytes);
-        sandbox.write("a/.lock", "");
-        let before = sandbox.files("a");
-        sandbox.assert_refused("resume a --steps 1M", status, &format!("{name}: {cause}"));
-        assert!(sandbox.files("a") == before, "{cause}");
+fn any_changed_byte_of_a_policy_file_is_refused() {
+    let path = Sandbox::new("changed-byte").0.join("policy");
+    own_trainer(&drift(true), 1).policy().unwrap().save(&path).unwrap();
+    let whole = std::fs::read(&path).unwrap();
+    for index in 0..whole.len() {
+        let mut bytes = whole.clone();
+        bytes[index] ^= 1 << (index % 8);
+        std::fs::write(&path, bytes).unwrap();
+        assert!(TrainedPolicy::load(&path).is_err(), "byte {index}");
     }
+    let mut bytes = whole;
+    let end = bytes.len();
+    bytes[end - 100..].fill(0);
+    std::fs::write(&path, bytes).unwrap();
+    assert!(TrainedPolicy::load(&path).unwrap_err().to_string().contains("it is damaged"));
 }
 
 #[test]
-fn no_slip_in_a_stored_graph_panics() {
-    let (path, mut rng) = (Sandbox::new("slips").0.join("policy"), Stream::seed_from_u64(0));
-    own_trainer(&drift(true), 1).policy().unwrap().save(&path).unwrap();
-    let whole = std::fs::read(&path).unwrap();
-    let header = u64::from_le_bytes(*whole.first_chunk().unwrap()) as usize;
-    let digits: Vec<usize> = (8..header).filter(|&index| whole[index].is_ascii_digit()).collect();
-    let mut acted = 0;
-    for _ in 0..2000 {
-        let mut bytes = whole.clone();
-        bytes[digits[rng.random_range(0..digits.len())]] = rng.random_range(b'0'..=b'9');
-        std::fs::write(&path, bytes).unwrap();
-        if let Ok(policy) = TrainedPolicy::load(&path) {
-            acted +=
-                usize::from(policy.actor().and_then(|mut actor| actor.act(&[0.5, 1.0]).map(drop)).is_ok());
-        }
-    }
-    assert!((100..1500).contains(&acted), "{acted}");
+fn a_format_1_run_keeps_the_best_policy_that_only_its_file_has() {
+    let sandbox = Sandbox::new("format-1-best");
+    sandbox.copy_run(test_file("format-1-runs/pendulum"), "a");
+    // Its evaluations play the episodes of seed 4, where its next policy does worse.
+    let score =
+        |policy: &str| sandbox.json(&format!("eval a/{policy}.safetensors --seed 4"))["mean_return"].as_f64();
+    let best = score("best");
+    let result = sandbox.json("resume a --steps 8k");
+    assert!(score("policy") < best && score("best") == best && result["best_eval_return"].as_f64() == best);
 }
