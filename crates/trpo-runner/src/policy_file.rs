@@ -18,11 +18,12 @@ use crate::exploration::Exploration;
 use crate::normalizer::Normalizer;
 use crate::run_folder::POLICY;
 use crate::settings::{Architecture, ConvolutionSettings, EnvSettings};
-use crate::{Error, TrainedPolicy, whole_file};
+use crate::{Error, RunFolder, TrainedPolicy, whole_file};
 
 /// Version 1 has no `checksum` and no `stacks`.
 const FORMAT_VERSION: u64 = 2;
 const DAMAGED: &str = "it is damaged: its checksum does not match";
+const MEND: &str = "resuming the run writes it anew from the checkpoint";
 /// The one metadata entry. Several would be written in no fixed order.
 const METADATA_KEY: &str = "trpo";
 // No path in a module has a slash, so these never clash with its parameters.
@@ -65,15 +66,16 @@ impl TrainedPolicy {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let refuse = |cause: &str| Err(usage(format!("{}: {cause}", path.display())));
-        let path = &match path.join(POLICY) {
+        let file = &match path.join(POLICY) {
             _ if !path.exists() => return refuse("there is no such file or run folder"),
             _ if !path.is_dir() => path.to_owned(),
             file if file.exists() => file,
-            _ => {
-                return refuse(&format!("it holds no {POLICY}, so it is no run's own folder"));
-            }
+            _ if RunFolder::holds_run(path) => return refuse(&format!("its {POLICY} is missing; {MEND}")),
+            _ => return refuse(&format!("it holds no {POLICY}, so it is no run's own folder")),
         };
-        Self::decode(&std::fs::read(path).map_err(Error::in_file(path))?).map_err(Error::in_file(path))
+        let decoded = Self::decode(&std::fs::read(file).map_err(Error::in_file(file))?);
+        let advise = |cause| if file == path { cause } else { format!("{cause}; {MEND}").into() };
+        decoded.map_err(advise).map_err(Error::in_file(file))
     }
 
     pub(crate) fn encode(&self) -> Result<Vec<u8>, Fault> {

@@ -43,8 +43,7 @@ enum Slip {
 }
 
 fn slips() -> impl Strategy<Value = Vec<(Index, Slip)>> {
-    let number =
-        prop_oneof![0..20_u64, (0..64_u32).prop_map(|bits| 1 << bits), Just(65_521), Just(u64::MAX)];
+    let number = prop_oneof![0..20_u64, (0..64_u32).prop_map(|bits| 1 << bits), Just(65_521), Just(u64::MAX)];
     let slip = prop_oneof![
         4 => any::<u8>().prop_map(Slip::Byte),
         8 => number.prop_map(Slip::Number),

@@ -122,11 +122,11 @@ fn any_changed_byte_of_a_policy_file_is_refused() {
 #[test]
 fn a_format_1_run_keeps_the_best_policy_that_only_its_file_has() {
     let sandbox = Sandbox::new("format-1-best");
-    sandbox.copy_run(test_file("format-1-runs/pendulum"), "a");
+    sandbox.copy_run(test_file("format-1-runs/beta-vine"), "a");
     // Its evaluations play the episodes of seed 4, where its next policy does worse.
     let score =
         |policy: &str| sandbox.json(&format!("eval a/{policy}.safetensors --seed 4"))["mean_return"].as_f64();
     let best = score("best");
-    let result = sandbox.json("resume a --steps 8k");
+    let result = sandbox.json("resume a --steps 16k");
     assert!(score("policy") < best && score("best") == best && result["best_eval_return"].as_f64() == best);
 }
