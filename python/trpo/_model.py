@@ -45,6 +45,7 @@ class TRPO:
     # The run once it can train, and before that a loaded one. A policy file gives neither.
     _run: _core.Run | None = None
     _record: _core.Record | None = None
+    _config: str | None = None
     _out: str | None = None
     _temporary: TemporaryFolder | None = None
     # The titles of the report's findings that `learn` has shown.
@@ -117,6 +118,7 @@ class TRPO:
         run.reclaim_environments()
         if total_timesteps is not None:
             run.set_total_steps(run.steps()[0] + int(total_timesteps))
+            self._config = run.config()
         with self._noting_failure(), exit_on_sigterm():
             run.restore_folder()
             try:
@@ -176,7 +178,8 @@ class TRPO:
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting that the run uses, by section. They cannot be changed."""
-        return shown(self._stored().config())
+        # The run is busy during an iteration, and an environment or another thread may ask then.
+        return shown(self._config or self._stored().config())
 
     def __setattr__(self, name: str, value: Any) -> None:
         # A subclass has attributes of its own, and a method may be replaced.
@@ -270,6 +273,7 @@ class TRPO:
 
     def _adopt(self, run: _core.Run) -> _core.Run:
         self._run, self._record = run, None
+        self._config = run.config()
         if self._temporary:
             self._temporary.run = run
         return run
