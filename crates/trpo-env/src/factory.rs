@@ -5,7 +5,31 @@ use std::sync::Arc;
 
 use crate::{Environment, Error, Spec, VectorEnvironment};
 
-type Maker = dyn Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync;
+type Maker = dyn Fn(Request) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync;
+
+/// What copies are made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To gather experience.
+    Training,
+    /// To score a policy. Such a copy must change nothing that the training copies use.
+    Evaluation,
+}
+
+/// The copies that a factory is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Request {
+    /// How many, at least one.
+    pub copies: usize,
+    /// What they are for.
+    pub purpose: Purpose,
+    /// For random numbers that cannot come from the copies' streams, such as a constructor's.
+    pub seed: u64,
+    /// Whether they are to write an action mask, as the factory's spec says.
+    pub masked: bool,
+}
 
 /// Makes copies of one environment, on any thread. Its spec is always valid.
 #[derive(Clone)]
@@ -16,6 +40,8 @@ pub struct Factory {
     bytes_per_copy: usize,
     local: bool,
     fixed_copies: Option<usize>,
+    keeps_time_limit: bool,
+    mask_is_optional: bool,
 }
 
 impl Factory {
@@ -40,6 +66,15 @@ impl Factory {
         spec: Spec,
         make: impl Fn(usize) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
+        Self::on_request(name, spec, move |request| make(request.copies))
+    }
+
+    /// The same, where `make` is told all that is known of the copies.
+    pub fn on_request(
+        name: &str,
+        spec: Spec,
+        make: impl Fn(Request) -> Result<Box<dyn VectorEnvironment>, Error> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
         spec.validate()?;
         Ok(Self {
             name: name.to_owned(),
@@ -48,6 +83,8 @@ impl Factory {
             bytes_per_copy: 0,
             local: false,
             fixed_copies: None,
+            keeps_time_limit: false,
+            mask_is_optional: false,
         })
     }
 
@@ -83,6 +120,29 @@ impl Factory {
         self.fixed_copies
     }
 
+    /// Says that the copies truncate their episodes themselves, counting steps in their own way. The
+    /// caller then enforces only a limit that is shorter than the spec's.
+    pub fn keeping_its_time_limit(self) -> Self {
+        Self { keeps_time_limit: true, ..self }
+    }
+
+    /// Whether it was told [that](Self::keeping_its_time_limit).
+    pub fn keeps_time_limit(&self) -> bool {
+        self.keeps_time_limit
+    }
+
+    /// Says that the copies [can leave out](Request::masked) their mask, since their observation shows it too.
+    pub fn with_optional_mask(self) -> Self {
+        Self { mask_is_optional: true, ..self }
+    }
+
+    /// The factory for a policy that was trained on `trained`: with no mask, if that had none and it is optional.
+    pub fn fitted_to(&self, trained: &Spec) -> Self {
+        let mut fitted = self.clone();
+        fitted.spec.masked &= trained.masked || !self.mask_is_optional;
+        fitted
+    }
+
     /// The environment's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -95,10 +155,20 @@ impl Factory {
 
     /// Makes one or more copies. Each needs a reset or a restore before its first step.
     pub fn make(&self, copies: usize) -> Result<Box<dyn VectorEnvironment>, Error> {
+        self.make_for(Purpose::Training, copies, 0)
+    }
+
+    /// The same, for this purpose and from this [seed](Request::seed).
+    pub fn make_for(
+        &self,
+        purpose: Purpose,
+        copies: usize,
+        seed: u64,
+    ) -> Result<Box<dyn VectorEnvironment>, Error> {
         if copies == 0 {
             return Err(Error::NoCopies);
         }
-        (self.maker)(copies)
+        (self.maker)(Request { copies, purpose, seed, masked: self.spec.masked })
     }
 }
 

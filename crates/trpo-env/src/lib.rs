@@ -37,7 +37,7 @@ mod vector;
 pub use argument::{Argument, Arguments};
 pub use environment::{Environment, Outcome, Stream};
 pub use error::Error;
-pub use factory::Factory;
+pub use factory::{Factory, Purpose, Request};
 pub use scene::{Color, Point, Scene, Shape};
 pub use space::{Dtype, Leaf, Space};
 pub use spec::Spec;

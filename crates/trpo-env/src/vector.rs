@@ -32,6 +32,40 @@ pub trait VectorEnvironment: Send {
         outcomes: &mut [Outcome],
     ) -> Result<(), Error>;
 
+    /// What the last step adds to a copy's reported return, if that is not the reward that is learned
+    /// from, as when rewards are clipped or normalised.
+    fn score(&self, _index: usize) -> Option<f64> {
+        None
+    }
+
+    /// Whether learning takes the last step as terminal although the copy's episode goes on, as at
+    /// a lost life in Atari.
+    fn ends_trajectory(&self, _index: usize) -> bool {
+        false
+    }
+
+    /// Called before a stretch of resets and steps, to put in place what the whole process shares, such
+    /// as a global random generator.
+    fn enter(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Called after that stretch, even if it failed.
+    fn leave(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// What a copy has learned that outlasts its episodes, such as a wrapper's running statistics, in a form of
+    /// its own. A policy needs it to act as it was trained to, so it is stored with the policy.
+    fn learned(&self, _index: usize) -> Result<Option<String>, Error> {
+        Ok(None)
+    }
+
+    /// Takes over what another copy has [`learned`](Self::learned). A reset comes before this, and another after.
+    fn adopt(&mut self, _index: usize, _learned: &str) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// [`Environment::save`] for one copy. By default, [`Error::CannotSave`].
     fn save(&self, _index: usize) -> Result<Vec<f64>, Error> {
         Err(Error::CannotSave)

@@ -5,7 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use rand::RngExt;
-use trpo_env::{Error, Factory, Outcome, Stream, VectorEnvironment};
+use trpo_env::{Error, Factory, Outcome, Purpose, Request, Stream, VectorEnvironment};
 use trpo_runner::Registry;
 use trpo_runner::settings::EnvSettings;
 
@@ -35,11 +35,19 @@ pub(crate) fn factory(source: &Bound<PyAny>) -> PyResult<Factory> {
     let invalid = |cause: &dyn std::error::Error| PyValueError::new_err(cause.to_string());
     let spec = serde_json::from_str(&source.getattr("spec")?.extract::<String>()?)
         .map_err(|cause| invalid(&cause))?;
-    let make = source.getattr("make")?.unbind();
-    let make =
-        move |copies| Python::attach(|py| Adapter::boxed(make.bind(py).call1((copies,))?)).map_err(carry);
-    let factory = Factory::vector(&source.getattr("name")?.extract::<String>()?, spec, make)
+    let open = source.getattr("open")?.unbind();
+    let make = move |Request { copies, purpose, seed, masked, .. }| {
+        let arguments = (copies, purpose == Purpose::Evaluation, seed, masked);
+        Python::attach(|py| Adapter::boxed(open.bind(py).call1(arguments)?)).map_err(carry)
+    };
+    let mut factory = Factory::on_request(&source.getattr("name")?.extract::<String>()?, spec, make)
         .map_err(|cause| invalid(&cause))?;
+    if source.getattr("keeps_time_limit")?.is_truthy()? {
+        factory = factory.keeping_its_time_limit();
+    }
+    if source.getattr("observes_mask")?.is_truthy()? {
+        factory = factory.with_optional_mask();
+    }
     Ok(match source.getattr("copies")?.extract()? {
         Some(copies) => factory.with_fixed_copies(copies),
         None => factory.on_the_calling_thread(),
@@ -53,7 +61,28 @@ struct Adapter {
     observations: PyBuffer<f32>,
     /// Reward, terminated and truncated, for each copy.
     outcomes: PyBuffer<f64>,
+    scores: Report,
+    lost_lives: Report,
     starts_late: Vec<bool>,
+    /// Whether any wrapper can have state.
+    learns: bool,
+}
+
+/// A number for each copy about its last step, which most adapters do not give.
+struct Report {
+    array: Option<PyBuffer<f64>>,
+    latest: Vec<f64>,
+}
+
+impl Report {
+    fn new(array: &Bound<PyAny>) -> PyResult<Self> {
+        let array = (!array.is_none()).then(|| PyBuffer::get(array)).transpose()?;
+        Ok(Self { latest: vec![0.0; array.as_ref().map_or(0, |array| array.item_count())], array })
+    }
+
+    fn read(&mut self, py: Python) -> PyResult<()> {
+        self.array.as_ref().map_or(Ok(()), |array| array.copy_to_slice(py, &mut self.latest))
+    }
 }
 
 impl Adapter {
@@ -62,10 +91,33 @@ impl Adapter {
         Ok(Box::new(Self {
             actions: PyBuffer::get(&object.getattr("actions")?)?,
             observations: PyBuffer::get(&object.getattr("observations")?)?,
+            scores: Report::new(&object.getattr("scores")?)?,
+            lost_lives: Report::new(&object.getattr("lost_lives")?)?,
             starts_late: vec![false; outcomes.item_count() / 3],
+            learns: object.getattr("learns")?.is_truthy()?,
             outcomes,
             object: object.unbind(),
         }))
+    }
+
+    fn call(&self, method: &str) -> Result<(), Error> {
+        Python::attach(|py| self.object.call_method0(py, method).map(drop)).map_err(carry)
+    }
+}
+
+impl Drop for Adapter {
+    /// Closes the copies now. A traceback, which a notebook keeps, would otherwise hold them open.
+    fn drop(&mut self) {
+        Python::try_attach(|py| {
+            // A model can be freed while an exception unwinds.
+            let unwinding = PyErr::take(py);
+            if let Err(error) = self.object.call_method0(py, "close") {
+                error.write_unraisable(py, None);
+            }
+            if let Some(exception) = unwinding {
+                exception.restore(py);
+            }
+        });
     }
 }
 
@@ -105,8 +157,37 @@ impl VectorEnvironment for Adapter {
                     truncated: truncated.get() != 0.0,
                 };
             }
+            self.scores.read(py)?;
+            self.lost_lives.read(py)?;
             self.observations.copy_to_slice(py, observations)
         };
         Python::attach(step).map_err(carry)
+    }
+
+    fn score(&self, index: usize) -> Option<f64> {
+        self.scores.latest.get(index).copied()
+    }
+
+    fn ends_trajectory(&self, index: usize) -> bool {
+        self.lost_lives.latest.get(index).is_some_and(|&lost| lost != 0.0)
+    }
+
+    fn enter(&mut self) -> Result<(), Error> {
+        self.call("enter")
+    }
+
+    fn leave(&mut self) -> Result<(), Error> {
+        self.call("leave")
+    }
+
+    fn learned(&self, index: usize) -> Result<Option<String>, Error> {
+        if !self.learns {
+            return Ok(None);
+        }
+        Python::attach(|py| self.object.call_method1(py, "learned", (index,))?.extract(py)).map_err(carry)
+    }
+
+    fn adopt(&mut self, index: usize, learned: &str) -> Result<(), Error> {
+        Python::attach(|py| self.object.call_method1(py, "adopt", (index, learned)).map(drop)).map_err(carry)
     }
 }

@@ -23,6 +23,7 @@ pub struct Evaluation {
 pub(crate) const MAX_EPISODES: usize = 10_000_000;
 
 /// Plays episodes, each in a new environment, under the time limit that the policy was trained with.
+/// Each starts from what the training environment had [learned](trpo_env::VectorEnvironment::learned).
 pub fn evaluate(
     policy: &TrainedPolicy,
     environment: &Factory,
@@ -47,13 +48,15 @@ pub(crate) fn evaluate_among(
             "the number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}"
         )));
     }
+    let environment = &environment.fitted_to(policy.spec());
     policy.check_fits(environment)?;
     let play = |actor: &mut Actor, (index, stream)| {
-        let mut group = Group::new(environment, policy.spec(), actor, index, vec![stream])?;
-        while !group.has_ended(0) {
-            group.step(actor, choice)?;
-        }
-        Ok(group.episodes[0].total_reward)
+        Group::for_evaluation(environment, policy, actor, index, stream)?.stretch(|group| {
+            while !group.has_ended(0) {
+                group.step(actor, choice)?;
+            }
+            Ok(group.episodes[0].total_reward)
+        })
     };
     let (own, mut returns) = (ranks.share(episodes), vec![0.0; episodes]);
     let streams = Vec::from_iter(episode_streams(seed, own.end).into_iter().enumerate().skip(own.start));

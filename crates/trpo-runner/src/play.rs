@@ -20,12 +20,14 @@ pub fn play(
     choice: Choice,
     gif: impl AsRef<Path>,
 ) -> Result<Episode, Error> {
+    let environment = &environment.fitted_to(policy.spec());
     policy.check_fits(environment)?;
     let (mut actor, gif) = (policy.actor_for(choice)?, gif.as_ref());
-    let mut group = Group::new(environment, policy.spec(), &actor, 0, episode_streams(seed, 1))?;
+    let stream = episode_streams(seed, 1).remove(0);
+    let mut group = Group::for_evaluation(environment, policy, &actor, 0, stream)?;
     let mut scenes = vec![group.draw(0)?];
     while !group.has_ended(0) && scenes.len() <= MAX_STEPS {
-        group.step(&mut actor, choice)?;
+        group.stretch(|group| group.step(&mut actor, choice))?;
         scenes.push(group.draw(0)?);
     }
     whole_file::write_result(gif, "gif", &encode_gif(&scenes).map_err(Error::in_file(gif))?)?;

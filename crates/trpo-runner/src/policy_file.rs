@@ -40,6 +40,8 @@ struct Header {
     noise_correlation: f64,
     normalizer: Option<NormalizerHeader>,
     graph: Outline,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    learned: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +87,7 @@ impl TrainedPolicy {
                 .as_deref()
                 .map(|&Normalizer { count, clip, .. }| NormalizerHeader { count, clip }),
             graph,
+            learned: self.learned.clone(),
         };
         let view = |shape: &[usize], values| {
             TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice::<f32, u8>(values))
@@ -119,6 +122,7 @@ impl TrainedPolicy {
             noise_correlation,
             normalizer,
             graph,
+            learned,
             ..
         } = read_header(bytes)?;
         spec.validate()?;
@@ -170,6 +174,7 @@ impl TrainedPolicy {
             network,
             theta,
             normalizer,
+            learned,
         })
     }
 }

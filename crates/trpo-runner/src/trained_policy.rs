@@ -24,6 +24,8 @@ pub struct TrainedPolicy {
     pub(crate) network: TracedModule,
     pub(crate) theta: Vec<f32>,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
+    /// What its environment had [learned](trpo_env::VectorEnvironment::learned).
+    pub(crate) learned: Option<String>,
 }
 
 impl TrainedPolicy {
@@ -38,7 +40,18 @@ impl TrainedPolicy {
         let (env, convolution) = (settings.env.clone(), settings.convolution.clone());
         let (architecture, noise_correlation) =
             (settings.policy.architecture(), settings.policy.noise_correlation);
-        Self { env, spec, architecture, convolution, family, noise_correlation, network, theta, normalizer }
+        Self {
+            env,
+            spec,
+            architecture,
+            convolution,
+            family,
+            noise_correlation,
+            network,
+            theta,
+            normalizer,
+            learned: None,
+        }
     }
 
     /// The environment that it was trained on.

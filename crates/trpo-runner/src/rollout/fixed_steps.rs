@@ -19,7 +19,7 @@ impl Rollout {
         let parts =
             Vec::from_iter(self.groups.iter_mut().map(|group| (rest.split_off(group.copies()), group)));
         let notes = with_actors(&self.factory, actor, parts, |actor, (rows, group)| {
-            fill(rows, group, actor, steps, recording, clock)
+            group.stretch(|group| fill(rows, group, actor, steps, recording, clock))
         })?;
         notes.into_iter().for_each(|notes| collected.append(notes));
         let first_row = self.groups[0].first * steps;
@@ -49,8 +49,8 @@ fn fill(
         for (copy, trajectories) in trajectories.iter_mut().enumerate() {
             if group.was_idle(copy) {
                 notes.idle.push((group.first + copy) * steps + t);
-            } else if group.has_ended(copy) || t + 1 == steps {
-                trajectories.push(group.trajectory(copy, group.episodes[copy].length.min(t + 1), actor));
+            } else if group.has_ended_trajectory(copy) || t + 1 == steps {
+                trajectories.push(group.take_trajectory(copy, t + 1, actor));
             }
             if group.has_ended(copy) {
                 notes.episodes.push(group.end_episode(copy, clock(t, group.first + copy))?);

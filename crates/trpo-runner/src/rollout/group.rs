@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 use trpo::{Family, Trajectory};
-use trpo_env::{Factory, Outcome, Scene, Spec, Stream, VectorEnvironment};
+use trpo_env::{Factory, Outcome, Purpose, Scene, Spec, Stream, VectorEnvironment};
 
 use crate::actor::all_finite;
 use crate::row_layout::RowLayout;
-use crate::{Actor, Choice, Episode, Error};
+use crate::{Actor, Choice, Episode, Error, TrainedPolicy};
 
 pub(crate) struct Group {
     name: String,
@@ -27,6 +28,8 @@ pub(crate) struct Group {
     pub(crate) episodes: Vec<RunningEpisode>,
     /// Whether each copy waits for a step that only starts its episode.
     waiting: Vec<bool>,
+    /// What each copy had learned at the end of the last whole rollout.
+    pub(super) learned: Vec<Option<String>>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub(crate) struct RunningEpisode {
     pub(crate) length: usize,
     /// Past rewards, discounted. Its spread stands in for that of returns.
     pub(super) discounted_reward: f64,
+    /// Its steps before the present trajectory, if the environment has ended one within it.
+    #[serde(default)]
+    trajectory_start: usize,
 }
 
 /// One environment in the middle of an episode, as a checkpoint stores it.
@@ -60,7 +66,7 @@ impl CopyState {
 }
 
 impl Group {
-    /// One copy for each stream, each at the start of an episode.
+    /// One training copy for each stream, each at the start of an episode.
     pub(crate) fn new(
         factory: &Factory,
         spec: &Spec,
@@ -68,22 +74,84 @@ impl Group {
         first: usize,
         streams: Vec<Stream>,
     ) -> Result<Self, Error> {
-        let (name, copies) = (factory.name().to_owned(), streams.len());
-        let mut group = Self {
-            environments: factory.make(copies).map_err(|cause| failure(&name, first, copies, 0, cause))?,
-            name,
+        let mut group = Self::closed(factory, spec, actor, first, streams);
+        group.open(factory, Purpose::Training).map(|()| group)
+    }
+
+    /// One copy in which to score a policy, at the start of an episode.
+    pub(crate) fn for_evaluation(
+        factory: &Factory,
+        policy: &TrainedPolicy,
+        actor: &Actor,
+        index: usize,
+        stream: Stream,
+    ) -> Result<Self, Error> {
+        let mut group = Self::closed(factory, policy.spec(), actor, index, vec![stream]);
+        group.learned[0].clone_from(&policy.learned);
+        group.open(factory, Purpose::Evaluation).map(|()| group)
+    }
+
+    fn closed(factory: &Factory, spec: &Spec, actor: &Actor, first: usize, streams: Vec<Stream>) -> Self {
+        let copies = streams.len();
+        let limit = spec.max_episode_steps;
+        let ends_itself = factory.keeps_time_limit() && limit == factory.spec().max_episode_steps;
+        Self {
+            name: factory.name().to_owned(),
             first,
+            environments: Box::new(Closed),
             streams,
-            time_limit: spec.max_episode_steps,
+            time_limit: if ends_itself { usize::MAX } else { limit },
             steps_taken: 0,
             observations: vec![0.0; copies * spec.input_size()],
             memories: vec![0.0; copies * actor.layout.memory_size()],
             outcomes: vec![Outcome::default(); copies],
             episodes: vec![RunningEpisode::default(); copies],
             waiting: vec![false; copies],
-        };
-        (0..copies).try_for_each(|copy| group.restart(copy))?;
-        Ok(group)
+            learned: vec![None; copies],
+        }
+    }
+
+    /// Makes the copies anew, with what they had learned, and starts their episodes.
+    pub(super) fn open(&mut self, factory: &Factory, purpose: Purpose) -> Result<(), Error> {
+        // The old ones go first, since they may hold a port or a licence.
+        self.environments = Box::new(Closed);
+        let seed = self.streams[0].clone().next_u64();
+        self.environments =
+            factory.make_for(purpose, self.copies(), seed).map_err(|cause| self.failure(cause))?;
+        self.outcomes.fill(Outcome::default());
+        self.restart_all()?;
+        self.adopt_learned()
+    }
+
+    /// Gives the copies what is noted in `learned`, if anything, and then starts new episodes.
+    pub(super) fn adopt_learned(&mut self) -> Result<(), Error> {
+        if self.learned.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        for (copy, learned) in self.learned.iter().enumerate() {
+            let Some(learned) = learned else { continue };
+            self.environments.adopt(copy, learned).map_err(|cause| self.failure_of(copy, cause))?;
+        }
+        self.restart_all()
+    }
+
+    pub(super) fn note_learned(&mut self) -> Result<(), Error> {
+        for copy in 0..self.copies() {
+            self.learned[copy] =
+                self.environments.learned(copy).map_err(|cause| self.failure_of(copy, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Does a stretch of resets and steps.
+    pub(crate) fn stretch<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.environments.enter().map_err(|cause| self.failure(cause))?;
+        let result = work(self);
+        let left = self.environments.leave().map_err(|cause| self.failure(cause));
+        result.and_then(|value| left.map(|()| value))
     }
 
     pub(super) fn copies(&self) -> usize {
@@ -118,7 +186,7 @@ impl Group {
         self.steps_taken += 1;
         let stepped =
             self.environments.step(actions, &mut self.streams, &mut self.observations, &mut self.outcomes);
-        stepped.map_err(|cause| failure(&self.name, self.first, self.copies(), self.steps_taken, cause))?;
+        stepped.map_err(|cause| self.failure(cause))?;
         for copy in 0..self.copies() {
             if std::mem::take(&mut self.waiting[copy]) {
                 self.outcomes[copy] = Outcome::default();
@@ -126,7 +194,7 @@ impl Group {
                 continue;
             }
             let (outcome, episode) = (&mut self.outcomes[copy], &mut self.episodes[copy]);
-            episode.total_reward += outcome.reward;
+            episode.total_reward += self.environments.score(copy).unwrap_or(outcome.reward);
             episode.length += 1;
             outcome.truncated |= episode.length >= self.time_limit;
         }
@@ -139,6 +207,10 @@ impl Group {
     pub(super) fn end_episode(&mut self, copy: usize, step: u64) -> Result<Episode, Error> {
         let RunningEpisode { total_reward, length, .. } = self.episodes[copy];
         self.restart(copy).map(|()| Episode { step, total_reward, length })
+    }
+
+    pub(super) fn restart_all(&mut self) -> Result<(), Error> {
+        self.stretch(|group| (0..group.copies()).try_for_each(|copy| group.restart(copy)))
     }
 
     pub(super) fn restart(&mut self, copy: usize) -> Result<(), Error> {
@@ -170,6 +242,16 @@ impl Group {
     /// Whether the last step ended this copy's episode.
     pub(crate) fn has_ended(&self, copy: usize) -> bool {
         self.outcomes[copy].terminated || self.outcomes[copy].truncated
+    }
+
+    /// Whether nothing after the last step counts toward its return.
+    fn is_terminal(&self, copy: usize) -> bool {
+        self.outcomes[copy].terminated || self.environments.ends_trajectory(copy)
+    }
+
+    /// Whether the last step ended this copy's trajectory, with its episode or within it.
+    pub(super) fn has_ended_trajectory(&self, copy: usize) -> bool {
+        self.outcomes[copy].truncated || self.is_terminal(copy)
     }
 
     pub(crate) fn draw(&self, copy: usize) -> Result<Scene, Error> {
@@ -207,6 +289,18 @@ impl Group {
         Ok(true)
     }
 
+    /// This copy's present trajectory, of which the batch holds at most `most_steps` steps.
+    pub(super) fn take_trajectory(&mut self, copy: usize, most_steps: usize, actor: &Actor) -> Trajectory {
+        let is_terminal = self.is_terminal(copy);
+        let episode = &mut self.episodes[copy];
+        let steps = episode.length.saturating_sub(episode.trajectory_start).min(most_steps);
+        if is_terminal {
+            episode.trajectory_start = episode.length;
+            episode.discounted_reward = 0.0;
+        }
+        self.trajectory(copy, steps, actor)
+    }
+
     /// This copy's last `steps` steps, which end here.
     pub(super) fn trajectory(&self, copy: usize, steps: usize, actor: &Actor) -> Trajectory {
         let next_row = || {
@@ -214,7 +308,7 @@ impl Group {
             actor.layout.unlink(&mut memory);
             actor.rows(self.observation(copy), &memory)
         };
-        Trajectory { steps, cut_at: (!self.outcomes[copy].terminated).then(next_row) }
+        Trajectory { steps, cut_at: (!self.is_terminal(copy)).then(next_row) }
     }
 
     fn observation(&self, copy: usize) -> &[f32] {
@@ -238,12 +332,37 @@ impl Group {
         Err(self.failure_of(copy, trpo_env::Error::failed(cause)))
     }
 
+    fn failure(&self, cause: trpo_env::Error) -> Error {
+        self.failure_among(0..self.copies(), cause)
+    }
+
     fn failure_of(&self, copy: usize, cause: trpo_env::Error) -> Error {
-        failure(&self.name, self.first + copy, 1, self.steps_taken, cause)
+        self.failure_among(copy..copy + 1, cause)
+    }
+
+    fn failure_among(&self, copies: Range<usize>, cause: trpo_env::Error) -> Error {
+        let first = self.first + copies.start;
+        let last = self.first + copies.end - 1;
+        let copy = if first == last { first.to_string() } else { format!("{first} to {last}") };
+        Error::Environment { name: self.name.clone(), copy, step: self.steps_taken, cause }
     }
 }
 
-fn failure(name: &str, first: usize, copies: usize, step: u64, cause: trpo_env::Error) -> Error {
-    let copy = if copies == 1 { first.to_string() } else { format!("{first} to {}", first + copies - 1) };
-    Error::Environment { name: name.to_owned(), copy, step, cause }
+/// Stands in for copies that have yet to be made.
+struct Closed;
+
+impl VectorEnvironment for Closed {
+    fn reset(&mut self, _: usize, _: &mut Stream, _: &mut [f32]) -> Result<(), trpo_env::Error> {
+        Err(trpo_env::Error::NoCopies)
+    }
+
+    fn step(
+        &mut self,
+        _: &[f32],
+        _: &mut [Stream],
+        _: &mut [f32],
+        _: &mut [Outcome],
+    ) -> Result<(), trpo_env::Error> {
+        Err(trpo_env::Error::NoCopies)
+    }
 }

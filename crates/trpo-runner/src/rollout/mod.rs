@@ -12,8 +12,9 @@ mod whole_episodes;
 
 use rand::SeedableRng;
 use rayon::prelude::*;
-use trpo_env::{Factory, Spec, Stream};
+use trpo_env::{Factory, Purpose, Spec, Stream};
 
+use crate::error::usage;
 use crate::job::{Job, Sent};
 use crate::settings::{RolloutSettings, Sampling};
 use crate::{Actor, Error, Settings};
@@ -61,6 +62,19 @@ pub(crate) fn with_actors<Item: Send, T: Send>(
     results.into_iter().collect()
 }
 
+/// Refuses a time limit that the environment would never let an episode reach.
+fn check_time_limit(factory: &Factory, limit: usize) -> Result<(), Error> {
+    let own = factory.spec().max_episode_steps;
+    if factory.keeps_time_limit() && limit > own {
+        return Err(usage(format!(
+            "`env.max_episode_steps` is {limit}, but {} has a time limit of {own} steps itself; \
+             change that where the environment is made",
+            factory.name()
+        )));
+    }
+    Ok(())
+}
+
 impl Rollout {
     pub(crate) fn new(
         factory: &Factory,
@@ -71,6 +85,7 @@ impl Rollout {
         job: &Job,
         rng: &mut Stream,
     ) -> Result<Self, Error> {
+        check_time_limit(factory, spec.max_episode_steps)?;
         let streams = (0..plan.own.end).map(|_| Stream::from_rng(rng)).skip(plan.own.start);
         let group =
             |(first, streams): (usize, &[Stream])| Group::new(factory, spec, actor, first, streams.to_vec());
@@ -111,9 +126,23 @@ impl Rollout {
             let states = std::mem::take(&mut collected.states);
             collected.experience.branches = Some(self.branch(actor, &states, &settings.vine)?);
         }
+        self.groups.iter_mut().try_for_each(Group::note_learned)?;
         self.date_episodes(&mut collected, settings.rollout.episodes.is_some())?;
         self.send_states()?;
         Ok(collected)
+    }
+
+    /// What this rank's first environment had learned at the end of the last rollout.
+    pub(crate) fn learned(&self) -> Option<String> {
+        self.groups[0].learned[0].clone()
+    }
+
+    /// Starts every environment from what a saved policy's had learned.
+    pub(crate) fn adopt(&mut self, learned: Option<String>) -> Result<(), Error> {
+        self.groups.iter_mut().try_for_each(|group| {
+            group.learned.fill(learned.clone());
+            group.adopt_learned()
+        })
     }
 
     /// The run's steps so far, on all ranks.
@@ -148,9 +177,7 @@ impl Rollout {
     pub(crate) fn warm_up(&mut self, actor: &Actor, steps: usize) -> Result<Collected, Error> {
         let recording = Recording { gamma: 0.0, saves_states: false };
         let collected = self.take_steps(actor, steps.div_ceil(self.envs), recording)?;
-        for group in &mut self.groups {
-            (0..group.copies()).try_for_each(|copy| group.restart(copy))?;
-        }
+        self.groups.iter_mut().try_for_each(Group::restart_all)?;
         Ok(collected)
     }
 
@@ -161,10 +188,10 @@ impl Rollout {
         self.abandoned
     }
 
-    /// Makes abandoned environments anew.
-    pub(crate) fn recover(&mut self, actor: &Actor) -> Result<(), Error> {
+    /// Makes abandoned environments anew, with what they had learned.
+    pub(crate) fn recover(&mut self) -> Result<(), Error> {
         for group in self.groups.iter_mut().filter(|_| self.abandoned) {
-            *group = Group::new(&self.factory, &self.spec, actor, group.first, group.streams.clone())?;
+            group.open(&self.factory, Purpose::Training)?;
         }
         self.abandoned = false;
         Ok(())
@@ -184,7 +211,9 @@ impl Rollout {
         self.steps_taken = steps_taken;
         for group in &mut self.groups {
             let own = states.iter().skip(group.first).take(group.copies());
-            own.enumerate().try_for_each(|(copy, state)| group.restore(copy, state).map(drop))?;
+            group.stretch(|group| {
+                own.enumerate().try_for_each(|(copy, state)| group.restore(copy, state).map(drop))
+            })?;
         }
         Ok(())
     }

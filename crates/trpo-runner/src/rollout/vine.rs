@@ -43,7 +43,9 @@ impl Rollout {
             let mut branches = Branches::default();
             let mut group = Group::new(factory, spec, actor, 0, vec![rng.clone()])?;
             for (state, streams) in roots {
-                branch_from(state, streams.clone(), &mut group, actor, settings, &mut branches)?;
+                group.stretch(|group| {
+                    branch_from(state, streams.clone(), group, actor, settings, &mut branches)
+                })?;
             }
             Ok(branches)
         })?;
@@ -61,7 +63,10 @@ impl Rollout {
     pub(super) fn check_can_branch(&self, actor: &Actor) -> Result<(), Error> {
         let state = self.groups[0].save(0)?;
         let spare = || Group::new(&self.factory, &self.spec, actor, 0, self.groups[0].streams.clone());
-        if self.factory.fixed_copies().is_none() && state.is_exact() && spare()?.restore(0, &state)? {
+        if self.factory.fixed_copies().is_none()
+            && state.is_exact()
+            && spare()?.stretch(|group| group.restore(0, &state))?
+        {
             return Ok(());
         }
         Err(usage(format!(
@@ -102,7 +107,7 @@ fn branch_from(
 
         for steps in 1.. {
             branches.rewards.push(group.outcomes[0].reward as f32);
-            if group.has_ended(0) || Some(steps) == settings.steps {
+            if group.has_ended_trajectory(0) || Some(steps) == settings.steps {
                 branches.trajectories.push(group.trajectory(0, steps, actor));
                 break;
             }

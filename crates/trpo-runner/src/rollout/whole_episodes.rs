@@ -16,7 +16,7 @@ impl Rollout {
         let share = |group: &Group| count.saturating_sub(group.first).div_ceil(self.envs);
         let (widths, groups) = (Widths::of(actor), self.groups.iter_mut().collect());
         let parts = with_actors(&self.factory, actor, groups, |actor, group| {
-            play(group, actor, &widths, share(group), recording)
+            group.stretch(|group| play(group, actor, &widths, share(group), recording))
         })?;
         let mut collected = Collected::default();
         parts.into_iter().for_each(|part| collected.append(part));
@@ -40,8 +40,10 @@ fn play(
         collected.grow(widths, 1, 1).step(group, actor, 0, recording.gamma)?;
         if group.was_idle(0) {
             collected.idle.push(collected.experience.rewards.len() - 1);
-        } else if group.has_ended(0) {
-            collected.experience.trajectories.push(group.trajectory(0, group.episodes[0].length, actor));
+        } else if group.has_ended_trajectory(0) {
+            collected.experience.trajectories.push(group.take_trajectory(0, usize::MAX, actor));
+        }
+        if group.has_ended(0) {
             collected.episodes.push(group.end_episode(0, 0)?);
         }
     }

@@ -161,7 +161,7 @@ impl Trainer {
             self.evaluate()?;
         }
         let started = clock();
-        self.rollout.recover(&self.actor)?;
+        self.rollout.recover()?;
         let normalizer_kl = self.renew_normalizer()?;
         let Collected { experience, episodes, .. } = self.collect()?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());

@@ -1,7 +1,7 @@
 //! Training on small environments whose right answers are known.
 
 use rand::RngExt;
-use trpo_env::{Environment, Error, Factory, Outcome, Space, Spec, Stream};
+use trpo_env::{Environment, Error, Factory, Outcome, Space, Spec, Stream, VectorEnvironment};
 use trpo_runner::{
     Choice, Device, Metrics, RunFolder, Settings, StoredRun, TrainedPolicy, Trainer, evaluate,
 };
@@ -64,6 +64,60 @@ fn truncation_bootstraps_from_the_true_last_observation() {
     assert!(
         (first_value(&scripted(|step| Ok((1.0, reward(f64::from(step > 1), false))))) - 9.0).abs() < 0.05
     );
+}
+
+/// Games of five steps that show their age. Each step scores 7 and pays 1, and the second loses a life.
+struct Lives(Vec<f32>);
+
+impl VectorEnvironment for Lives {
+    fn reset(&mut self, index: usize, _: &mut Stream, observation: &mut [f32]) -> Result<(), Error> {
+        self.0[index] = 0.0;
+        observation[0] = 0.0;
+        Ok(())
+    }
+
+    fn step(
+        &mut self,
+        _: &[f32],
+        _: &mut [Stream],
+        ages: &mut [f32],
+        outcomes: &mut [Outcome],
+    ) -> Result<(), Error> {
+        for (age, outcome) in self.0.iter_mut().zip(outcomes) {
+            *age += 1.0;
+            *outcome = reward(1.0, *age == 5.0);
+        }
+        ages.copy_from_slice(&self.0);
+        Ok(())
+    }
+
+    fn score(&self, _: usize) -> Option<f64> {
+        Some(7.0)
+    }
+
+    fn ends_trajectory(&self, index: usize) -> bool {
+        self.0[index] == 2.0
+    }
+}
+
+#[test]
+fn a_lost_life_ends_the_return_that_is_learned_and_not_the_game() {
+    let spec = Spec::new(Space::unbounded(1), Space::Discrete(2), 9);
+    let environment =
+        Factory::vector("Lives", spec, |copies| Ok(Box::new(Lives(vec![0.0; copies])))).unwrap();
+    for episodes in [None, Some(100)] {
+        let mut settings = Settings { gamma: 0.9, ..settings(30_000) };
+        settings.rollout.normalize = false;
+        settings.rollout.episodes = episodes;
+        let (trainer, log) = train(&environment, settings);
+        let values = trainer.agent().critic.as_ref().unwrap().values(&[0.0, 1.0, 2.0]).unwrap();
+        for (value, expected) in values.iter().zip([1.9, 1.0, 2.71]) {
+            assert!((value - expected).abs() < 0.1, "{values:?}");
+        }
+        let mut games = log.iter().flat_map(|metrics| &metrics.episodes);
+        assert!(games.all(|game| (game.total_reward, game.length) == (35.0, 5)));
+        assert_eq!(trainer.final_score().unwrap(), 35.0);
+    }
 }
 
 #[test]
