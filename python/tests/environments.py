@@ -1,8 +1,11 @@
 """Small environments, each of which shows one thing."""
 
+import random
+
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
+from gymnasium.wrappers import NormalizeObservation, TimeLimit
 
 PLAIN = Box(-1, 1, (2,))
 CHOICE = Discrete(3)
@@ -64,6 +67,81 @@ class ForbiddingByMethod(Forbidding):
 
     def action_masks(self):
         return [bool(flag) for flag in self.mask]
+
+
+class ForbiddingByAttribute(Forbidding):
+    def forbid(self, ended):
+        self.action_masks = super().forbid(ended)["action_mask"]
+        return {}
+
+
+class ForbiddingByProperty(Forbidding):
+    def forbid(self, ended):
+        super().forbid(ended)
+        return {}
+
+    @property
+    def action_masks(self):
+        return self.mask
+
+
+class MaskInObservation(gymnasium.Wrapper):
+    """Moves the mask from `info` to where RLlib and PettingZoo have it."""
+
+    def __init__(self, env, mask_space=None):
+        super().__init__(env)
+        self.observation_space = Dict(seen=env.observation_space, action_mask=mask_space or MultiBinary(3))
+
+    def reset(self, **arguments):
+        observation, info = self.env.reset(**arguments)
+        return {"seen": observation} | info, {}
+
+    def step(self, action):
+        observation, *outcome, info = self.env.step(action)
+        return {"seen": observation} | info, *outcome, {}
+
+
+class Endless(gymnasium.Env):
+    """Pays 1 for ever."""
+
+    observation_space, action_space = Discrete(1), Discrete(2)
+
+    def __init__(self, **arguments):
+        self.arguments = arguments
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, False, False, {}
+
+
+class Global(Endless):
+    """Pays what it draws from the global generators, when it is made, reset and stepped."""
+
+    def __init__(self):
+        self.made = np.random.random()
+
+    def reset(self, *, seed=None, options=None):
+        self.began = random.random() + np.random.random()
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.made + self.began + random.random(), np.random.random() < 0.3, False, {}
+
+
+class Offset(gymnasium.Env):
+    """Shows 460 or 540, and pays 100 for saying which. To new statistics, the two look the same."""
+
+    observation_space, action_space = Box(0, 999, (1,)), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side = int(self.np_random.integers(2))
+        return np.float32([460 + 80 * self.side]), {}
+
+    def step(self, action):
+        return np.float32([460 + 80 * self.side]), 100.0 * (action == self.side), True, False, {}
 
 
 class Counting(gymnasium.Env):
@@ -156,4 +234,12 @@ def broken():
 
 
 gymnasium.register("Counting-v0", Counting, max_episode_steps=10)
+gymnasium.register("Global-v0", Global)
+gymnasium.register("Limited-v0", lambda: TimeLimit(Endless(), 4))
+gymnasium.register("Normalized-v0", Offset, additional_wrappers=(NormalizeObservation.wrapper_spec(),))
+gymnasium.register(
+    "ObservedMask-v0",
+    lambda: TimeLimit(MaskInObservation(Masked(np.int8([1, 0, 1]))), 3),
+    disable_env_checker=True,
+)
 gymnasium.register("Broken-v0", broken, max_episode_steps=10)

@@ -1,13 +1,30 @@
 """Action masks."""
 
+import json
+from pathlib import Path
+
+import gymnasium
 import numpy as np
 import pytest
-from environments import Forbidding, ForbiddingByMethod, Masked, Spaces
+from environments import (
+    Forbidding,
+    ForbiddingByAttribute,
+    ForbiddingByMethod,
+    ForbiddingByProperty,
+    Masked,
+    MaskInObservation,
+    Spaces,
+)
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatten
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import iterate
 from gymnasium.wrappers import TimeLimit
-from runs import history, tiny
+from runs import command, history, tiny
+
+import trpo
+
+# Written by version 0.1, which took the mask of ObservedMask-v0 for a mere observation.
+UNMASKED = Path(__file__).parent / "unmasked-run"
 
 
 def flags(*values):
@@ -32,7 +49,17 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("kind", [Forbidding, ForbiddingByMethod])
+def forbidding_in_observation():
+    return MaskInObservation(Forbidding())
+
+
+each_kind = pytest.mark.parametrize(
+    "kind",
+    [Forbidding, ForbiddingByMethod, ForbiddingByAttribute, ForbiddingByProperty, forbidding_in_observation],
+)
+
+
+@each_kind
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
 def test_a_masked_action_is_never_taken(kind, mode):
     def make():
@@ -40,6 +67,60 @@ def test_a_masked_action_is_never_taken(kind, mode):
 
     env = SyncVectorEnv([make] * 3, autoreset_mode=mode) if mode else make
     assert tiny(env).learn(300).num_timesteps >= 300
+
+
+@each_kind
+def test_workers_and_evaluations_obey_the_mask(kind):
+    assert tiny(lambda: AsyncVectorEnv([kind] * 2)).learn(64).num_timesteps >= 64
+    assert history(tiny(kind, {"eval.every": 1}), 1)[0]["eval_return"] is not None
+
+
+def test_a_vector_environment_may_hold_the_masks_itself():
+    copies = [Spaces(), Spaces()]
+    envs = SyncVectorEnv([lambda env=env: env for env in copies])
+    envs.action_masks = flags([1, 0, 1], [0, 1, 0])
+    tiny(envs).learn(64)
+    assert [set(env.actions) for env in copies] == [{0, 2}, {1}]
+
+
+@pytest.mark.parametrize(
+    ("space", "mask_space", "mask", "allowed"),
+    [
+        (Discrete(3), Box(0, 1, (3,)), np.float32([0, 1, 1]), {(1,), (2,)}),
+        (
+            MultiDiscrete([2, 3]),
+            Tuple([MultiBinary(2), MultiBinary(3)]),
+            (flags(0, 1), flags(1, 0, 1)),
+            {(1, 0), (1, 2)},
+        ),
+        (MultiBinary(2), MultiDiscrete([3, 3]), flags(2, 1), {(0, 1), (1, 1)}),
+    ],
+)
+def test_predict_finds_a_mask_in_the_observation(space, mask_space, mask, allowed):
+    envs = SyncVectorEnv([lambda: MaskInObservation(Masked(mask, space), mask_space)] * 50)
+    model = tiny(envs)
+    singly = [model.predict({"seen": np.zeros(2), "action_mask": mask})[0] for _ in range(50)]
+    for actions in [singly, model.predict(envs.reset()[0])[0]]:
+        assert {tuple(np.ravel(action)) for action in actions} == allowed
+
+
+def test_with_nothing_to_mask_the_key_is_a_mere_observation():
+    env = MaskInObservation(Masked(flags(0, 0, 0), Box(-1, 1, (1,))))
+    assert tiny(env).learn(1).num_timesteps == 32
+
+
+@pytest.mark.filterwarnings("ignore:.*new episodes")
+def test_a_run_from_before_such_masks_goes_on_without():
+    observation = {"seen": np.zeros(2), "action_mask": flags(1, 0, 1)}
+    for model in [
+        trpo.TRPO.load(UNMASKED),
+        trpo.TRPO.load(UNMASKED, env=lambda: gymnasium.make("ObservedMask-v0")),
+        trpo.TRPO.load(UNMASKED / "policy.safetensors", env="environments:ObservedMask-v0"),
+    ]:
+        before = model.num_timesteps
+        assert model.learn(1).num_timesteps > before
+        assert {model.predict(observation)[0] for _ in range(100)} == {0, 1, 2}
+    assert json.loads(command("eval", UNMASKED, "--json").stdout)["episodes"] > 0
 
 
 @pytest.mark.parametrize(("space", "mask"), FORMS.values(), ids=FORMS)

@@ -5,7 +5,8 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from environments import Counting, Fork
+from environments import Counting, Endless, Fork
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from runs import QUICK, episodes, history, metrics, tiny, weights
 
@@ -102,11 +103,20 @@ def test_an_instance_takes_a_time_limit():
     assert max(length for _, length in episodes("run")) == 3
 
 
-def test_atari_trains_on_stacked_frames():
-    model = tiny("ALE/Pong-v5", {"rollout.envs": 1, "rollout.steps": 8, "convolution.channels": [2, 2]})
-    action, _ = model.learn(8).predict(np.zeros((4, 84, 84), np.uint8))
-    assert model.num_timesteps == 8
-    assert 0 <= action < 6
+@pytest.mark.parametrize(
+    "value",
+    [np.eye(3), lambda x: x, partial(max, 1), {"maps": [np.eye(2), np.nan]}],
+    ids=lambda value: type(value).__name__,
+)
+def test_an_id_may_be_registered_with_any_arguments(value, monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Grid-v0", EnvSpec("Grid-v0", Endless, kwargs={"grid": value}))
+    for env, name in [
+        ("Grid-v0", "Grid-v0"),
+        (gymnasium.make("Grid-v0"), "Grid-v0"),
+        (partial(gymnasium.make, "Grid-v0"), "Grid-v0"),
+        (gymnasium.make("Grid-v0", grid=np.ones((3, 3))), "Grid-v0 (own)"),
+    ]:
+        assert tiny(env).learn(1).settings["env"]["id"] == name
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Each of Gymnasium's spaces, for observations and for actions."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from environments import Matching, Spaces
@@ -8,6 +10,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 from runs import QUICK, tiny
+
+from trpo._describe import describe
 
 SPACES = {
     "scalar": Box(-1, 1, ()),
@@ -115,6 +119,32 @@ def test_other_spaces_are_refused_by_name(role, space):
     for given in [space, Dict(inner=space)]:
         with pytest.raises(ValueError, match=f"a {type(space).__name__} space"):
             tiny(Spaces(**{role: given}))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Box(0, 255, (2**24 + 1,), np.uint8),
+        lambda: MultiBinary([2**20, 2**20]),
+        lambda: Dict(a=MultiBinary(2**24), b=Tuple([Discrete(2)])),
+    ],
+    ids=["Box", "MultiBinary", "Dict"],
+)
+@pytest.mark.parametrize("role", ["observation_space", "action_space"])
+def test_an_oversized_space_is_refused_before_anything_is_made_of_it(make, role):
+    env = Spaces(**{role: make()})
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="elements, and may have 16777216"):
+            tiny(env)
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_images_bounds_are_described_once():
+    box = describe(Box(0, 255, (506, 506, 3), np.uint8))["Box"]
+    assert (box["low"], box["high"]) == ({"all": 0, "count": 768_108}, {"all": 255, "count": 768_108})
 
 
 @pytest.mark.parametrize(

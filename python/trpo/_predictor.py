@@ -7,6 +7,7 @@ import numpy as np
 
 from trpo import _core
 from trpo._flat import Flat, Floats, of_copy
+from trpo._masks import ObservedMask
 
 
 class Predictor:
@@ -14,6 +15,7 @@ class Predictor:
         spec = json.loads(policy.spec())
         self._observation, self._action = Flat(spec["observation"]), Flat(spec["action"])
         self._mask_size = spec["masked"] * self._action.mask_size
+        self._observed_mask = ObservedMask(spec) if self._mask_size and ObservedMask.is_in(spec) else None
         self._actor = policy.actor(deterministic, seed)
         self._state_size = self._actor.state_size
         only = self._observation.only
@@ -36,7 +38,7 @@ class Predictor:
         return action, None if states is None else (states,)
 
     def _rows(self, observation: Any, masks: Any, batch: tuple[int, ...]) -> Floats:
-        if masks is None and self._mask_size:
+        if masks is None and self._mask_size and not self._observed_mask:
             raise ValueError("the policy was trained with an action mask, so `predict` needs `action_masks`")
         if masks is not None and not self._mask_size:
             raise ValueError("the policy was trained with no action mask, so `predict` takes none")
@@ -44,6 +46,8 @@ class Predictor:
         rows = np.empty((*batch, size + self._mask_size), np.float32)
         self._observation.write(observation, rows)
         if masks is None:
+            if self._observed_mask:
+                self._observed_mask.copy_within(np.atleast_2d(rows), range(batch[0] if batch else 1))
             return rows
         if (
             batch
