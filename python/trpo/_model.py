@@ -11,6 +11,7 @@ import tomllib
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from trpo import _core
@@ -18,7 +19,7 @@ from trpo._mujoco import locate_mujoco
 from trpo._settings import entries
 
 if TYPE_CHECKING:
-    from trpo._environments import Env, Vector
+    from trpo._layers import Env, Vector
     from trpo._predictor import Predictor
     from trpo._sources import Source
 
@@ -42,6 +43,7 @@ class TRPO:
     """
 
     _removal: weakref.finalize[..., TRPO] | None = None
+    _source: Source | None = None
 
     def __init__(
         self,
@@ -55,13 +57,18 @@ class TRPO:
         if isinstance(env, str) and env.endswith("Policy"):
             raise TypeError(f"leave out {env!r}: the network follows from the environment, as in TRPO(env)")
         seed = random.SystemRandom().getrandbits(31) if seed is None else seed
-        source, given = _source(env), list(entries({"seed": seed, **(settings or {})}))
-        for key, _, _ in given if source else ():
-            if key.startswith("env.") and key != "env.max_episode_steps":
-                raise ValueError(f"`{key}` is for an environment that is given by its id")
-        given.append(("env.id", source.name if source else str(env), True))
-        self._folder = self._choose_folder(out)
-        self._run: _core.Run | None = _core.Run.start(source, given, preset, self._folder)
+        settings = {"seed": seed, **(settings or {})}
+        given = list(entries(settings))
+        with _source(env, settings["seed"]) as source:
+            if source:
+                for key, _, _ in given:
+                    source.check_setting(key)
+                # Or the limit of the policy in `policy.from` would replace the environment's own.
+                given.insert(0, ("env.max_episode_steps", "unset", True))
+            given.append(("env.id", source.name if source else str(env), True))
+            self._folder = self._choose_folder(out)
+            self._run: _core.Run | None = _core.Run.start(source, given, preset, self._folder)
+        self._source = source
         self._seeds = random.Random(self.settings["seed"])
         self._use(self._run.policy())
 
@@ -123,8 +130,10 @@ class TRPO:
                     if metrics["return"] is not None:
                         bar.set_postfix_str(f"return {metrics['return']:.1f}", refresh=False)
                     bar.update(min(metrics["steps"], total) - start - bar.n)
-                    if callback and (reply := callback(metrics)) is not None and not reply:
-                        break
+                    if callback:
+                        with self._source.lent(run.reclaim_environments) if self._source else nullcontext():
+                            if (reply := callback(metrics)) is not None and not reply:
+                                break
         finally:
             self._use(run.policy())
             run.finish()
@@ -193,8 +202,9 @@ class TRPO:
         return self._predictors.setdefault(deterministic, predictor)
 
     def _resume(self, env: AnyEnv | None) -> _core.Run:
-        source = _source(env)
-        self._run = _core.Run.resume(source, env if isinstance(env, str) else None, self._require_run())
+        with _source(env, 0) as source:
+            self._run = _core.Run.resume(source, env if isinstance(env, str) else None, self._require_run())
+        self._source = source
         if not self._run.is_exact:
             warnings.warn(
                 "the environment's state could not be saved, so it starts new episodes", stacklevel=3
@@ -224,14 +234,14 @@ def report(*folders: Path, out: Path = "report.html") -> list[str]:
     return _core.write_report(folders, out)
 
 
-def _source(env: AnyEnv | None) -> Source | None:
+def _source(env: AnyEnv | None, seed: object) -> AbstractContextManager[Source | None]:
     """None for an id, which Rust looks up."""
     locate_mujoco()
     if env is None or isinstance(env, str):
-        return None
+        return nullcontext()
     from trpo._sources import given
 
-    return given(env)
+    return given(env, seed)
 
 
 def _remove(folder: str, owner: int) -> None:

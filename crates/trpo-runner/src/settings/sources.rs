@@ -195,7 +195,9 @@ impl Sources {
     /// This environment's preset, if it has one and that is wanted.
     fn preset(&self, id: &str) -> Result<Option<Self>, Error> {
         let mut presets: Table = PRESETS.parse().map_err(usage)?;
-        let Some(Value::Table(mut table)) = presets.remove(id).filter(|_| !self.skip_preset) else {
+        let Some(Value::Table(mut table)) =
+            presets.remove(id.trim_start_matches("ale_py:")).filter(|_| !self.skip_preset)
+        else {
             return Ok(None);
         };
         // Each method brings its own defaults, and these values were chosen for TRPO.

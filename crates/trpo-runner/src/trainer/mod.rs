@@ -137,7 +137,9 @@ impl Trainer {
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
         let (spec, family, network) = (self.spec.clone(), self.actor.family.clone(), self.network.clone());
         let theta = self.agent.policy.parameters().to_vec()?;
-        Ok(TrainedPolicy::new(&self.settings, spec, family, network, theta, self.actor.normalizer.clone()))
+        let policy =
+            TrainedPolicy::new(&self.settings, spec, family, network, theta, self.actor.normalizer.clone());
+        Ok(TrainedPolicy { learned: self.rollout.learned(), ..policy })
     }
 
     /// The latest policy that has the best evaluation so far, and its score.

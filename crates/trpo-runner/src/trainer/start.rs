@@ -45,9 +45,12 @@ impl Trainer {
         mut modules: Modules,
     ) -> Result<Self, Error> {
         modules.describe(&mut settings);
+        let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
+        let environment =
+            &environment.fitted_to(saved.as_ref().map_or(environment.spec(), TrainedPolicy::spec));
+        let learned = saved.as_ref().and_then(|saved| saved.learned.clone());
         let (spec, computer) = prepare(job, environment, &mut settings)?;
         let method = settings.update.method.method(modules.method.take())?;
-        let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
         if let Some(saved) = &saved {
             check_start(saved, environment, &settings, modules.policy.is_some())?;
         }
@@ -68,7 +71,10 @@ impl Trainer {
             }
             None => (theta, None),
         };
-        let policy = TrainedPolicy::new(&settings, spec, family, network, theta, normalizer);
+        let policy = TrainedPolicy {
+            learned,
+            ..TrainedPolicy::new(&settings, spec, family, network, theta, normalizer)
+        };
         let noise = if policy.noise_correlation > 0.0 {
             policy.layout(Choice::Sample, None).memory_size()
         } else {
@@ -128,17 +134,12 @@ impl Trainer {
         );
         agent.method = method;
         actor.follow(&agent)?;
+        let mut rollout =
+            Rollout::new(environment, &policy.spec, &actor, &settings.rollout, &plan, &job, rollout_rng)?;
+        rollout.adopt(policy.learned)?;
         Ok(Self {
             pool: Arc::new(pool),
-            rollout: Rollout::new(
-                environment,
-                &policy.spec,
-                &actor,
-                &settings.rollout,
-                &plan,
-                &job,
-                rollout_rng,
-            )?,
+            rollout,
             job,
             statistics: settings
                 .rollout

@@ -27,6 +27,9 @@ pub(crate) struct TrainerState {
     agent: AgentState,
     statistics: Option<Statistics>,
     environments: Vec<CopyState>,
+    /// Whether the time limit is the environment's own, and so changes with it.
+    #[serde(default)]
+    has_own_time_limit: bool,
 }
 
 impl TrainerState {
@@ -71,6 +74,7 @@ impl Trainer {
             agent: self.agent.state()?,
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
+            has_own_time_limit: self.spec.max_episode_steps == self.environment.spec().max_episode_steps,
         }))
     }
 
@@ -80,15 +84,31 @@ impl Trainer {
         state: TrainerState,
         own_method: Option<Box<dyn Method>>,
     ) -> Result<Self, Error> {
-        let TrainerState { mut settings, summary, policy, best, critic, agent, statistics, environments } =
-            state;
-        let policy: TrainedPolicy = policy.0;
+        let TrainerState {
+            mut settings,
+            summary,
+            policy,
+            best,
+            critic,
+            agent,
+            statistics,
+            environments,
+            has_own_time_limit,
+        } = state;
+        let mut policy: TrainedPolicy = policy.0;
+        let environment = &environment.fitted_to(&policy.spec);
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
             return Err(usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (_, computer) = prepare(job, environment, &mut settings)?;
+        let is_out_of_reach = environment.keeps_time_limit()
+            && policy.spec.max_episode_steps > environment.spec().max_episode_steps;
+        if environment.is_local() && (has_own_time_limit || is_out_of_reach) {
+            settings.env.max_episode_steps = None;
+        }
+        let (spec, computer) = prepare(job, environment, &mut settings)?;
+        policy.spec.max_episode_steps = spec.max_episode_steps;
 
         let critic =
             critic.map(|(graph, constants)| TracedModule::from_parts(graph, constants)).transpose()?;
