@@ -8,7 +8,7 @@ import random
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from trpo import _core
@@ -18,7 +18,7 @@ from trpo._settings import entries, shown
 from trpo._temporary import TemporaryFolder
 
 if TYPE_CHECKING:
-    from trpo._environments import Env, Vector
+    from trpo._layers import Env, Vector
     from trpo._predictor import Predictor
     from trpo._sources import Source
 
@@ -45,6 +45,7 @@ class TRPO:
     # The run once it can train, and before that a loaded one. A policy file gives neither.
     _run: _core.Run | None = None
     _record: _core.Record | None = None
+    _source: Source | None = None
     _config: str | None = None
     _out: str | None = None
     _temporary: TemporaryFolder | None = None
@@ -64,13 +65,18 @@ class TRPO:
             raise TypeError(f"leave out {env!r}: the network follows from the environment, as in TRPO(env)")
         is_drawn = seed is None and "seed" not in (settings or {})
         seed = random.SystemRandom().getrandbits(31) if seed is None else seed
-        source, given = _source(env), list(entries({"seed": seed, **(settings or {})}))
-        for key, _, _ in given if source else ():
-            if key.startswith("env.") and key != "env.max_episode_steps":
-                raise ValueError(f"`{key}` is for an environment that is given by its id")
-        given.append(("env.id", source.name if source else str(env), True))
-        self._out = None if out is None else os.path.abspath(out)
-        run = self._adopt(_core.Run.start(source, given, preset, is_drawn, self._folder()))
+        settings = {"seed": seed, **(settings or {})}
+        given = list(entries(settings))
+        with _source(env, settings["seed"]) as source:
+            if source:
+                for key, _, _ in given:
+                    source.check_setting(key)
+                # Or the limit of the policy in `policy.from` would replace the environment's own.
+                given.insert(0, ("env.max_episode_steps", "unset", True))
+            given.append(("env.id", source.name if source else str(env), True))
+            self._out = None if out is None else os.path.abspath(out)
+            run = _core.Run.start(source, given, preset, is_drawn, self._folder())
+        self._adopt(run, source)
         self._seeds = random.Random(self.settings["seed"])
         self._use(run.policy())
 
@@ -214,8 +220,14 @@ class TRPO:
                 if metrics["return"] is not None:
                     bar.set_postfix_str(f"return {metrics['return']:.1f}", refresh=False)
                 bar.update(min(metrics["steps"], total) - start - bar.n)
-                if callback and (reply := callback(metrics)) is not None and not reply:
+                if callback and not self._ask(callback, run, metrics):
                     break
+
+    def _ask(self, callback: Callback, run: _core.Run, metrics: dict[str, Any]) -> bool:
+        """Whether to go on. If the callback plays on the training environment, new episodes follow."""
+        with self._source.lent(run.reclaim_environments) if self._source else nullcontext():
+            reply = callback(metrics)
+        return reply is None or bool(reply)
 
     def _follow(self, run: _core.Run) -> None:
         """Says so when the run's folder is no longer the one that the user named."""
@@ -253,10 +265,11 @@ class TRPO:
         return self._predictors.setdefault(deterministic, predictor)
 
     def _resume(self, env: AnyEnv | None) -> _core.Run:
-        stored, source = self._stored(), _source(env)
-        folder = self._folder()
-        stored.save(folder)
-        run = self._adopt(_core.Run.resume(source, env if isinstance(env, str) else None, folder))
+        stored, folder = self._stored(), self._folder()
+        with _source(env, 0) as source:
+            stored.save(folder)
+            run = _core.Run.resume(source, env if isinstance(env, str) else None, folder)
+        self._adopt(run, source)
         if not run.is_exact:
             warnings.warn(
                 "the environment's state could not be saved, so it starts new episodes", stacklevel=3
@@ -265,18 +278,18 @@ class TRPO:
 
     def _folder(self) -> str:
         """Where the run is to be kept as it trains."""
-        fill_standard_streams()
         if self._out is not None:
             return self._out
         self._temporary = self._temporary or TemporaryFolder(self)
         return self._temporary.path
 
-    def _adopt(self, run: _core.Run) -> _core.Run:
-        self._run, self._record = run, None
+    def _adopt(self, run: _core.Run, source: Source | None) -> None:
+        self._run = run
+        self._record = None
+        self._source = source
         self._config = run.config()
         if self._temporary:
             self._temporary.run = run
-        return run
 
     def _stored(self) -> _core.Run | _core.Record:
         if stored := self._run or self._record:
@@ -289,11 +302,12 @@ def report(*folders: Path, out: Path = "report.html") -> list[str]:
     return _core.write_report(folders, out)
 
 
-def _source(env: AnyEnv | None) -> Source | None:
+def _source(env: AnyEnv | None, seed: object) -> AbstractContextManager[Source | None]:
     """None for an id, which Rust looks up."""
+    fill_standard_streams()
     locate_mujoco()
     if env is None or isinstance(env, str):
-        return None
+        return nullcontext()
     from trpo._sources import given
 
-    return given(env)
+    return given(env, seed)

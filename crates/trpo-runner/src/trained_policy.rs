@@ -26,6 +26,8 @@ pub struct TrainedPolicy {
     pub(crate) network: TracedModule,
     pub(crate) theta: Vec<f32>,
     pub(crate) normalizer: Option<Arc<Normalizer>>,
+    /// What its environment had [learned](trpo_env::VectorEnvironment::learned).
+    pub(crate) learned: Option<String>,
 }
 
 impl TrainedPolicy {
@@ -52,6 +54,7 @@ impl TrainedPolicy {
             network,
             theta,
             normalizer,
+            learned: None,
         }
     }
 

@@ -153,16 +153,17 @@ impl Trainer {
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
         let (spec, family, network) = (self.spec.clone(), self.actor.family.clone(), self.network.clone());
         let theta = self.agent.policy.parameters().to_vec()?;
-        let stacks = self.actor.encoding.stacks;
-        Ok(TrainedPolicy::new(
+        let normalizer = self.actor.normalizer.clone();
+        let policy = TrainedPolicy::new(
             &self.settings,
             spec,
-            stacks,
+            self.actor.encoding.stacks,
             family,
             network,
             theta,
-            self.actor.normalizer.clone(),
-        ))
+            normalizer,
+        );
+        Ok(TrainedPolicy { learned: self.rollout.learned(), ..policy })
     }
 
     pub(crate) fn layout(&self) -> RowLayout {
@@ -180,7 +181,7 @@ impl Trainer {
             self.evaluate()?;
         }
         let started = clock();
-        self.rollout.recover(&self.actor)?;
+        self.rollout.recover()?;
         let normalizer_kl = self.renew_normalizer()?;
         let Collected { experience, episodes, .. } = self.collect()?;
         self.judge_by_training(&episodes)?;

@@ -48,6 +48,9 @@ impl Trainer {
     ) -> Result<Self, Error> {
         modules.describe(&mut settings);
         let saved = settings.policy.from.as_ref().map(TrainedPolicy::load).transpose()?;
+        let environment =
+            &environment.fitted_to(saved.as_ref().map_or(environment.spec(), TrainedPolicy::spec));
+        let learned = saved.as_ref().and_then(|saved| saved.learned.clone());
         let encoding = match &saved {
             Some(saved) => Encoding::new(environment.spec(), saved.stacks),
             None => Encoding::of(environment.spec()),
@@ -75,6 +78,7 @@ impl Trainer {
             None => (theta, None),
         };
         let policy = TrainedPolicy::new(&settings, spec, encoding.stacks, family, network, theta, normalizer);
+        let policy = TrainedPolicy { learned, ..policy };
         let critic = modules.trace_critic(&policy, &settings, &mut critic_rng, &computer.pool)?;
         let learners = Learners { policy, critic, method };
         Self::assemble(environment, settings, computer, learners, seeds.next_u64(), &mut rollout_rng)
@@ -129,17 +133,12 @@ impl Trainer {
         );
         agent.method = method;
         actor.follow(&agent)?;
+        let mut rollout =
+            Rollout::new(environment, &policy.spec, &actor, &settings.rollout, &plan, &job, rollout_rng)?;
+        rollout.adopt(policy.learned)?;
         Ok(Self {
             pool: Arc::new(pool),
-            rollout: Rollout::new(
-                environment,
-                &policy.spec,
-                &actor,
-                &settings.rollout,
-                &plan,
-                &job,
-                rollout_rng,
-            )?,
+            rollout,
             job,
             statistics: settings
                 .rollout

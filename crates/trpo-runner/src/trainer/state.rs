@@ -30,6 +30,9 @@ pub(crate) struct TrainerState {
     agent: Option<AgentState>,
     statistics: Option<Statistics>,
     environments: Vec<CopyState>,
+    /// Whether the time limit is the environment's own, and so changes with it.
+    #[serde(default)]
+    has_own_time_limit: bool,
 }
 
 impl TrainerState {
@@ -49,6 +52,7 @@ impl TrainerState {
             critic: None,
             agent: None,
             environments: Vec::new(),
+            has_own_time_limit: false,
         }
     }
 
@@ -103,6 +107,7 @@ impl Trainer {
             agent: Some(self.agent.state()?),
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
+            has_own_time_limit: self.spec.max_episode_steps == self.environment.spec().max_episode_steps,
         }))
     }
 
@@ -122,14 +127,22 @@ impl Trainer {
             agent,
             statistics,
             environments,
+            has_own_time_limit,
         } = state;
-        let policy: TrainedPolicy = policy.0;
+        let mut policy: TrainedPolicy = policy.0;
+        let environment = &environment.fitted_to(&policy.spec);
         if environment.name() != settings.env.id {
             let (stored, given) = (&settings.env.id, environment.name());
             return Err(usage(format!("the run is of `{stored}`, and cannot go on with `{given}`")));
         }
         policy.check_fits(environment)?;
-        let (_, computer) = prepare(job, environment, &policy.encoding(), &mut settings)?;
+        let is_out_of_reach = environment.keeps_time_limit()
+            && policy.spec.max_episode_steps > environment.spec().max_episode_steps;
+        if environment.is_local() && (has_own_time_limit || is_out_of_reach) {
+            settings.env.max_episode_steps = None;
+        }
+        let (spec, computer) = prepare(job, environment, &policy.encoding(), &mut settings)?;
+        policy.spec.max_episode_steps = spec.max_episode_steps;
 
         // Saved environments replace the streams that this seeds.
         let rng = &mut Stream::seed_from_u64(settings.seed.rotate_left(32) ^ summary.steps);
