@@ -14,6 +14,8 @@ const OLDEST_VERSION: c_int = 3_005_000;
 
 pub(super) type Advance = unsafe extern "C" fn(model: *const c_void, data: *mut c_void);
 
+type WarningHandler = Option<extern "C" fn(message: *const c_char)>;
+
 pub(super) struct Library {
     pub(super) load_xml:
         unsafe extern "C" fn(*const c_char, *const c_void, *mut c_char, c_int) -> *mut c_void,
@@ -33,7 +35,7 @@ pub(super) struct Library {
     pub(super) warning_kinds: usize,
     /// The folder of Gymnasium's models.
     pub(super) models: PathBuf,
-    _handle: libloading::Library,
+    handle: libloading::Library,
 }
 
 impl Library {
@@ -49,6 +51,27 @@ impl Library {
             Self::load(&path, models).map_err(|cause| format!("{}: {cause}", path.display()))
         };
         Ok(*loaded.insert(Box::leak(Box::new(find().map_err(locate::unusable)?))))
+    }
+
+    /// Runs `work`, whose warnings MuJoCo would print and write to MUJOCO_LOG.TXT. The handler that prevents that
+    /// serves the whole process, so it is there only meanwhile, and never in place of the user's own.
+    pub(super) fn quietly<T>(&self, work: impl FnOnce() -> T) -> T {
+        extern "C" fn ignore(_message: *const c_char) {}
+        static IN_TURN: Mutex<()> = Mutex::new(());
+
+        let _turn = IN_TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the symbol has the type that `mujoco.h` declares, and lives as long as the library.
+        unsafe {
+            match symbol::<*mut WarningHandler>(&self.handle, "mju_user_warning") {
+                Ok(handler) if handler.read().is_none() => {
+                    handler.write(Some(ignore));
+                    let result = work();
+                    handler.write(None);
+                    result
+                }
+                _ => work(),
+            }
+        }
     }
 
     fn load(path: &Path, models: PathBuf) -> Result<Self, String> {
@@ -68,13 +91,6 @@ impl Library {
 
         // SAFETY: as above.
         unsafe {
-            // Without a handler, warnings go to MUJOCO_LOG.TXT. Each step reads their counts instead.
-            extern "C" fn ignore(_message: *const c_char) {}
-            if let Ok(handler) =
-                symbol::<*mut Option<extern "C" fn(*const c_char)>>(&handle, "mju_user_warning")
-            {
-                (*handler).get_or_insert(ignore);
-            }
             Ok(Self {
                 load_xml: symbol(&handle, "mj_loadXML")?,
                 delete_model: symbol(&handle, "mj_deleteModel")?,
@@ -92,7 +108,7 @@ impl Library {
                 warning: structure("mjWarningStat")?,
                 warning_kinds: headers.number("mjNWARNING")?,
                 models,
-                _handle: handle,
+                handle,
             })
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 
+use super::layout::CType;
 use super::library::Library;
 use super::locate::unusable;
 use crate::Error;
@@ -80,21 +81,23 @@ impl Model {
     fn read(raw: RawModel) -> Result<Self, String> {
         let Library { model, options, data, warning, warning_kinds, .. } = raw.library;
         let place = |&(name, size, factor): &(&str, &str, usize)| {
-            Ok(Place { offset: data.offset(name)?, length: raw.size(size)? * factor })
+            Ok(Place { offset: data.offset::<*const f64>(name)?, length: raw.size(size)? * factor })
         };
-        let first_count = data.offset("warning")? + warning.offset("number")?;
-        // SAFETY: each field is read with the type and the length that `mjmodel.h` gives it.
+        let warnings = data.offset_of("warning", &format!("mjWarningStat[{warning_kinds}]"))?;
+        let first_count = warnings + warning.offset::<c_int>("number")?;
+        let time_step = model.offset_of("opt", "mjOption")? + options.offset::<f64>("timestep")?;
+        // The first array starts the buffer, so this checks the layout up to the arrays.
+        if raw.field::<*const c_void>("buffer")? != raw.field::<*const f64>("qpos0")?.cast() {
+            return Err("the library does not lay it out as its headers say".into());
+        }
+        // SAFETY: the types are those in the headers, and each array has the length that `mjmodel.h` gives it.
         unsafe {
-            // The first array starts the buffer, so this checks the layout up to the arrays.
-            if raw.value::<usize>(model.offset("buffer")?) != raw.value::<usize>(model.offset("qpos0")?) {
-                return Err("the library does not lay it out as its headers say".into());
-            }
             Ok(Self {
                 places: FIELDS.iter().map(place).collect::<Result<_, String>>()?,
                 warning_counts: (0..*warning_kinds).map(|kind| first_count + kind * warning.size).collect(),
                 used_bytes: data.size + raw.size("nbuffer")?,
                 reserved_bytes: raw.size("narena")?,
-                time_step: raw.value(model.offset("opt")? + options.offset("timestep")?),
+                time_step: raw.value(time_step),
                 control_ranges: raw.array("actuator_ctrlrange", 2 * raw.size("nu")?)?,
                 body_masses: raw.array("body_mass", raw.size("nbody")?)?,
                 body_parents: raw.array("body_parentid", raw.size("nbody")?)?,
@@ -126,7 +129,7 @@ impl RawModel {
     fn load(library: &'static Library, path: &CStr) -> Result<Self, String> {
         let mut message = [0_u8; 1000];
         // SAFETY: the path ends in a NUL, and the message's length is given.
-        let pointer = unsafe {
+        let load = || unsafe {
             (library.load_xml)(
                 path.as_ptr(),
                 std::ptr::null(),
@@ -134,6 +137,8 @@ impl RawModel {
                 message.len() as c_int,
             )
         };
+        // Some of Gymnasium's files use attributes that MuJoCo warns of as deprecated.
+        let pointer = library.quietly(load);
         if pointer.is_null() {
             let message = CStr::from_bytes_until_nul(&message).unwrap_or_default();
             return Err(message.to_string_lossy().trim().to_owned());
@@ -142,8 +147,13 @@ impl RawModel {
     }
 
     fn size(&self, name: &str) -> Result<usize, String> {
-        // SAFETY: sizes are `mjtSize`.
-        Ok(unsafe { self.value::<i64>(self.library.model.offset(name)?) } as usize)
+        Ok(self.field::<i64>(name)? as usize)
+    }
+
+    fn field<T: CType>(&self, name: &str) -> Result<T, String> {
+        let offset = self.library.model.offset::<T>(name)?;
+        // SAFETY: the headers say that a `T` lies there.
+        Ok(unsafe { self.value(offset) })
     }
 
     /// # Safety
@@ -156,11 +166,11 @@ impl RawModel {
 
     /// # Safety
     ///
-    /// The field must point to `length` values of `T`.
-    unsafe fn array<T>(&self, name: &str, length: usize) -> Result<Vec<T>, String> {
-        let offset = self.library.model.offset(name)?;
+    /// The field must point to `length` values.
+    unsafe fn array<T: CType>(&self, name: &str, length: usize) -> Result<Vec<T>, String> {
+        let start = self.field::<*const T>(name)?;
         // SAFETY: passed on to the caller.
-        Ok((0..length).map(|index| unsafe { self.value::<*const T>(offset).add(index).read() }).collect())
+        Ok((0..length).map(|index| unsafe { start.add(index).read() }).collect())
     }
 }
 

@@ -12,6 +12,10 @@ use crate::Error;
 
 const SPARE_BYTES: usize = 256 << 20;
 
+/// MuJoCo prints and logs a warning only if its count is 0. So our counts start from 1, which keeps these simulations
+/// quiet and leaves all others in the process as they are.
+const UNWARNED: c_int = 1;
+
 pub(super) struct Simulation {
     pub(super) model: Arc<Model>,
     data: NonNull<c_void>,
@@ -30,18 +34,20 @@ impl Simulation {
         drop(std::hint::black_box(room));
         // SAFETY: the model is valid.
         let data = NonNull::new(unsafe { (model.raw.library.make_data)(model.raw.pointer) });
-        let simulation = Self { model: model.clone(), data: data.ok_or_else(no_memory)? };
+        let mut simulation = Self { model: model.clone(), data: data.ok_or_else(no_memory)? };
         // The first array starts the buffer, so this checks the layout up to the arrays.
-        let buffer = simulation.library().data.offset("buffer").map_err(unusable)?;
-        match simulation.pointer_at(buffer) == simulation.array(Field::Positions).cast() {
-            true => Ok(simulation),
-            false => Err(unusable("the library does not lay out its data as its headers say")),
+        let buffer = simulation.library().data.offset::<*const c_void>("buffer").map_err(unusable)?;
+        if simulation.pointer_at(buffer) != simulation.array(Field::Positions).cast() {
+            return Err(unusable("the library does not lay out its data as its headers say"));
         }
+        simulation.set_warning_counts(UNWARNED);
+        Ok(simulation)
     }
 
     /// Returns to the model's own pose, at rest.
     pub(super) fn reset(&mut self) {
         self.call(self.library().reset_data);
+        self.set_warning_counts(UNWARNED);
     }
 
     /// Computes all that follows from the positions and velocities, and lets no time pass.
@@ -51,23 +57,36 @@ impl Simulation {
 
     /// Takes steps of the model's time step, and refuses their result if MuJoCo warned of anything.
     pub(super) fn advance(&mut self, steps: usize) -> Result<(), Error> {
-        (0..steps).for_each(|_| self.call(self.library().step));
         // A step checks only the state that it starts from.
-        self.call(self.library().check_positions);
-        self.call(self.library().check_velocities);
-        // SAFETY: an `int` lies at each of these offsets.
-        let count = |&offset: &usize| unsafe { self.data.byte_add(offset).cast::<c_int>().read() };
-        // On a huge or NaN value MuJoCo starts over from the model's pose, which would look like a step.
-        if self.model.warning_counts.iter().all(|offset| count(offset) == 0) {
-            Ok(())
-        } else {
-            Err(Error::Unstable)
+        let checks = [self.library().check_positions, self.library().check_velocities];
+        for function in std::iter::repeat_n(self.library().step, steps).chain(checks) {
+            self.call(function);
+            // On a huge or NaN value MuJoCo starts over from the model's pose, which would look like a step.
+            if self.has_warned() {
+                // That also clears the counts. These stay quiet, and are an error until the next reset.
+                self.set_warning_counts(UNWARNED + 1);
+                return Err(Error::Unstable);
+            }
         }
+        Ok(())
     }
 
     /// Fills in [`Field::BodyForces`], which a step leaves out.
     pub(super) fn compute_body_forces(&mut self) {
         self.call(self.library().body_forces);
+    }
+
+    fn has_warned(&self) -> bool {
+        // SAFETY: an `int` lies at each of these offsets.
+        let count = |&offset: &usize| unsafe { self.data.byte_add(offset).cast::<c_int>().read() };
+        self.model.warning_counts.iter().any(|offset| count(offset) != UNWARNED)
+    }
+
+    fn set_warning_counts(&mut self, count: c_int) {
+        for &offset in &self.model.warning_counts {
+            // SAFETY: as above.
+            unsafe { self.data.byte_add(offset).cast::<c_int>().write(count) }
+        }
     }
 
     fn library(&self) -> &'static Library {

@@ -135,7 +135,10 @@ fn bad_input_and_instability_are_errors() {
 
     state[6..12].fill(1e9);
     robot.restore(0, &state).unwrap();
-    assert!(matches!(step(&mut *robot, &[0.0; 3], 11), Err(Error::Unstable)));
+    // MuJoCo has started over by the second step, which must not pass for the same episode.
+    for _ in 0..2 {
+        assert!(matches!(step(&mut *robot, &[0.0; 3], 11), Err(Error::Unstable)));
+    }
     robot.reset(0, &mut stream, &mut observation).unwrap();
     assert!(step(&mut *robot, &[0.0; 3], 11).is_ok());
 }
