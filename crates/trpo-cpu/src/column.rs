@@ -15,32 +15,47 @@ pub struct Column {
     pub(crate) tiles: Buffer,
     pub(crate) rows: usize,
     pub(crate) width: usize,
+    /// The rows in a tile.
+    pub(crate) lanes: usize,
+    sequence_length: usize,
     /// Where its memory goes back to.
     lender: Option<Arc<Spares>>,
     /// In place of its tiles.
     pub(crate) source: Option<Source>,
 }
 
-/// The rows in each tile of a batch of this many. Most of a full tile would be padding for a few rows, such as
-/// a recurrent network's minibatch of sequences.
-pub(crate) fn tile_for(rows: usize) -> usize {
-    if rows <= LINE { LINE } else { TILE }
+/// The rows in a full tile, which holds whole sequences of this length.
+pub(crate) fn full_tile(sequence_length: usize) -> usize {
+    match sequence_length {
+        1 => TILE,
+        // A scan reads its weights once for each step of a tile, so more sequences should share that.
+        length => (2 * TILE / length).max(1) * length,
+    }
+}
+
+/// The rows in each tile of a batch of this many. For a few rows, most of a full tile would be padding.
+fn tile_for(rows: usize, sequence_length: usize) -> usize {
+    match sequence_length {
+        1 if rows <= LINE => LINE,
+        1 => TILE,
+        length => full_tile(length).min(rows.max(1).next_multiple_of(length)),
+    }
 }
 
 impl Column {
-    /// The column of `rows` rows of `width` values, where `row(i)` gives each.
-    pub fn from_rows<'a>(rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32] + Sync) -> Self {
+    /// The column of `rows` rows of `width` values, where `row(i)` gives each. No tile divides a sequence.
+    pub fn from_rows<'a>(
+        rows: usize,
+        width: usize,
+        sequence_length: usize,
+        row: impl Fn(usize) -> &'a [f32] + Sync,
+    ) -> Self {
         /// Below this many tiles, handing work to another thread takes longer than doing it.
         const TILES_PER_TASK: usize = 64;
 
-        let lanes = tile_for(rows);
-        let mut column = Self {
-            tiles: Buffer::zeros(rows.next_multiple_of(lanes) * width),
-            rows,
-            width,
-            lender: None,
-            source: None,
-        };
+        let mut column = Self::empty(rows, width, sequence_length);
+        column.tiles = Buffer::zeros(column.padded_length());
+        let lanes = column.lanes;
         let tiles = column.tiles.par_chunks_mut(width * lanes).with_min_len(TILES_PER_TASK);
         tiles.enumerate().for_each(|(index, tile)| {
             fill_tile(tile, lanes, (index * lanes..rows.min((index + 1) * lanes)).map(&row));
@@ -49,8 +64,15 @@ impl Column {
     }
 
     /// A column that takes no memory, since each tile is read from `source` when a program needs it.
-    pub fn on_demand(rows: usize, width: usize, source: Source) -> Self {
-        Self { tiles: Buffer::default(), rows, width, lender: None, source: Some(source) }
+    pub fn on_demand(rows: usize, width: usize, sequence_length: usize, source: Source) -> Self {
+        let mut column = Self::empty(rows, width, sequence_length);
+        column.source = Some(source);
+        column
+    }
+
+    /// Whether it was made for sequences of this length.
+    pub fn holds_sequences_of(&self, length: usize) -> bool {
+        self.sequence_length == length
     }
 
     /// The number of rows, and of values in each.
@@ -64,13 +86,14 @@ impl Column {
     ///
     /// If it is read on demand, or has no such rows.
     pub fn pick(&self, picked: &[usize]) -> Self {
-        let lanes = tile_for(self.rows);
+        let lanes = self.lanes;
         let values = |&row: &usize| {
             let first = (row - row % lanes) * self.width + row % lanes;
             self.tiles[first..].iter().step_by(lanes).take(self.width).copied()
         };
         let values = Vec::from_iter(picked.iter().flat_map(values));
-        Self::from_rows(picked.len(), self.width, |row| &values[row * self.width..][..self.width])
+        let row = |row: usize| &values[row * self.width..][..self.width];
+        Self::from_rows(picked.len(), self.width, self.sequence_length, row)
     }
 
     /// Whether it is [read on demand](Self::on_demand).
@@ -80,7 +103,8 @@ impl Column {
 
     /// The values in row-major order.
     pub fn to_rows(&self) -> Vec<f32> {
-        let (mut values, lanes) = (vec![0.0; self.rows * self.width], tile_for(self.rows));
+        let mut values = vec![0.0; self.rows * self.width];
+        let lanes = self.lanes;
         if let Some(source) = &self.source {
             values.chunks_mut(self.width).enumerate().for_each(|(row, values)| source(row, 0, values));
         }
@@ -90,15 +114,21 @@ impl Column {
         values
     }
 
-    /// A column that is yet to be filled, in memory from `spares`.
-    pub(crate) fn borrowed(spares: &Arc<Spares>, rows: usize, width: usize) -> Self {
-        Self {
-            tiles: spares.take(rows.next_multiple_of(tile_for(rows)) * width),
-            rows,
-            width,
-            lender: Some(spares.clone()),
-            source: None,
-        }
+    /// A column of the same rows that is yet to be filled, in memory from `spares`.
+    pub(crate) fn sibling(&self, width: usize, spares: &Arc<Spares>) -> Self {
+        let mut column = Self::empty(self.rows, width, self.sequence_length);
+        column.tiles = spares.take(column.padded_length());
+        column.lender = Some(spares.clone());
+        column
+    }
+
+    fn empty(rows: usize, width: usize, sequence_length: usize) -> Self {
+        let lanes = tile_for(rows, sequence_length);
+        Self { tiles: Buffer::default(), rows, width, lanes, sequence_length, lender: None, source: None }
+    }
+
+    fn padded_length(&self) -> usize {
+        self.rows.next_multiple_of(self.lanes) * self.width
     }
 }
 
@@ -110,7 +140,7 @@ impl Drop for Column {
     }
 }
 
-/// Fills a tile of `lanes` lanes, a multiple of a cache line, with these rows. It transposes by vectors, and reads
+/// Fills a tile of `lanes` lanes with these rows. It transposes by vectors, and reads
 /// few enough rows at a time that the processor sees each as a stream to fetch ahead.
 pub(crate) fn fetch_tile(
     tile: &mut [f32],
@@ -122,7 +152,7 @@ pub(crate) fn fetch_tile(
     /// An odd number of cache lines, so that a block's rows fall into different cache sets.
     const BLOCK: usize = 31 * LINE;
 
-    assert!(lanes.is_multiple_of(LINE) && rows.len() <= lanes);
+    assert!(rows.len() <= lanes);
     let mut block = [[0.0; BLOCK]; LINE];
     for lane in (0..rows.len()).step_by(LINE) {
         for (index, part) in tile.chunks_mut(BLOCK * lanes).enumerate() {
@@ -137,11 +167,11 @@ pub(crate) fn fetch_tile(
             );
             let call = Call {
                 operands: [to, from, to, to, to],
-                extent: [features, LINE, 0],
+                extent: [features, LINE.min(lanes - lane), 0],
                 rows: LINE,
                 upcoming: Default::default(),
             };
-            // SAFETY: both hold `features` values of a line of rows, and they do not overlap.
+            // SAFETY: both hold `features` values of that many rows, and they do not overlap.
             unsafe { Kernel::Copy.run(&call, set) };
         }
     }

@@ -13,6 +13,8 @@ pub(crate) enum Bank {
     /// Reductions over rows, which tiles add to.
     Totals,
     Constants,
+    /// Within a [`Loop`], the scratch around the step at hand. The loop itself places it.
+    Window,
     /// The graph's inputs and then its outputs.
     Port(usize),
 }
@@ -24,7 +26,8 @@ impl Bank {
             Self::Shared => 1,
             Self::Totals => 2,
             Self::Constants => 3,
-            Self::Port(port) => 4 + port,
+            Self::Window => 4,
+            Self::Port(port) => 5 + port,
         }
     }
 }
@@ -46,6 +49,21 @@ pub(crate) struct Instruction {
     pub(crate) extent: [usize; 3],
     /// For each repetition, where each operand starts.
     pub(crate) starts: Vec<[usize; MAX_OPERANDS]>,
+}
+
+/// Instructions that run in turn: once, or for each step of a scan.
+pub(crate) struct Block {
+    pub(crate) instructions: Vec<Instruction>,
+    pub(crate) repeats: Option<Loop>,
+}
+
+/// At step t, the window starts `start + t · stride` floats into the scratch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loop {
+    pub(crate) start: usize,
+    pub(crate) stride: usize,
+    pub(crate) times: usize,
+    pub(crate) backward: bool,
 }
 
 /// The address of each bank.
@@ -84,30 +102,57 @@ impl Memory {
     /// that they write must be bound mutably and used by no other thread, and `rows` must not
     /// exceed the tile size that they were compiled for.
     pub(crate) unsafe fn run(
-        &self,
-        instructions: &[Instruction],
+        &mut self,
+        blocks: &[Block],
         rows: usize,
         streamed: &[(Bank, usize)],
         set: InstructionSet,
     ) {
-        let mut next_tile = streamed
-            .iter()
-            .map(|&(bank, length)| Upcoming::new(self.0[bank.index()].wrapping_add(length), length));
+        let mut streamed = streamed.iter();
         let mut upcoming = Upcoming::default();
-        for Instruction { kernel, operands, extent, starts } in instructions {
-            if upcoming.is_done() {
-                upcoming = next_tile.next().unwrap_or_default();
-            }
-            for start in starts {
-                let operands = std::array::from_fn(|i| Matrix {
-                    start: self.0[operands[i].bank].wrapping_add(start[i]),
-                    strides: operands[i].strides,
-                });
-                let call = Call { operands, extent: *extent, rows, upcoming: upcoming.into() };
-                // SAFETY: the compiler checked that each operand lies within its bank.
-                unsafe { kernel.run(&call, set) };
-                upcoming = call.upcoming.get();
+        for Block { instructions, repeats } in blocks {
+            for time in 0..repeats.map_or(1, |repeats| repeats.times) {
+                if let Some(Loop { start, stride, times, backward }) = *repeats {
+                    let step = if backward { times - 1 - time } else { time };
+                    self.0[Bank::Window.index()] =
+                        self.0[Bank::Scratch.index()].wrapping_add(start + step * stride);
+                }
+                for instruction in instructions {
+                    if upcoming.is_done() {
+                        upcoming = streamed.next().map_or_else(Upcoming::default, |&(bank, length)| {
+                            Upcoming::new(self.0[bank.index()].wrapping_add(length), length)
+                        });
+                    }
+                    // SAFETY: passed on to the caller.
+                    upcoming = unsafe { self.execute(instruction, rows, upcoming, set) };
+                }
             }
         }
+    }
+
+    /// Returns what is still to be fetched.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline(always)]
+    unsafe fn execute(
+        &self,
+        Instruction { kernel, operands, extent, starts }: &Instruction,
+        rows: usize,
+        mut upcoming: Upcoming,
+        set: InstructionSet,
+    ) -> Upcoming {
+        for start in starts {
+            let operands = std::array::from_fn(|i| Matrix {
+                start: self.0[operands[i].bank].wrapping_add(start[i]),
+                strides: operands[i].strides,
+            });
+            let call = Call { operands, extent: *extent, rows, upcoming: upcoming.into() };
+            // SAFETY: the compiler checked that each operand lies within its bank.
+            unsafe { kernel.run(&call, set) };
+            upcoming = call.upcoming.get();
+        }
+        upcoming
     }
 }

@@ -2,22 +2,22 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use trpo_graph::{Error, Graph};
 
 use crate::buffer::{Buffer, Spares};
-use crate::column::{fetch_tile, tile_for};
+use crate::column::{fetch_tile, full_tile};
 use crate::compile::{Code, compile};
 use crate::instruction::{Bank, Memory};
-use crate::{Column, InstructionSet, LINE, Source, TILE, WIDE};
+use crate::{Column, InstructionSet, LINE, Source, WIDE};
 
 /// A graph compiled for batches of any number of rows.
 pub struct Program {
     graph: Graph,
     full: Tiled,
-    /// For batches that fill only a short tile. It is compiled when one comes.
-    short: OnceLock<Box<Tiled>>,
+    /// For columns with other tiles, such as a short one. Each is compiled when one comes.
+    others: Mutex<Vec<Arc<Tiled>>>,
 }
 
 /// The same, for tiles of one size.
@@ -46,22 +46,29 @@ pub struct Outputs {
 impl Program {
     /// Compiles a graph for these instructions.
     pub fn compile(graph: &Graph, set: InstructionSet) -> Result<Self, Error> {
-        Ok(Self { graph: graph.clone(), full: Tiled::compile(graph, TILE, set)?, short: OnceLock::new() })
+        let full = Tiled::compile(graph, full_tile(graph.sequence_length()), set)?;
+        Ok(Self { graph: graph.clone(), full, others: Mutex::default() })
     }
 
     /// Runs the graph on its inputs without rows and those with rows, each kind in the graph's order.
     ///
     /// # Panics
     ///
-    /// If the inputs do not have the graph's sizes, or the columns differ in length.
+    /// If the inputs do not have the graph's sizes, or the columns differ in length or divide its sequences.
     pub fn run(&self, shared: &[&[f32]], columns: &[&Column]) -> Outputs {
-        let short = |tile| {
-            Tiled::compile(&self.graph, tile, self.full.set).expect("a graph that has compiled before")
-        };
-        match columns.first().map_or(TILE, |column| tile_for(column.rows)) {
-            TILE => self.full.run(shared, columns),
-            tile => self.short.get_or_init(|| Box::new(short(tile))).run(shared, columns),
+        match columns.first() {
+            Some(column) if column.lanes != self.full.tile => self.tiled(column.lanes).run(shared, columns),
+            _ => self.full.run(shared, columns),
         }
+    }
+
+    fn tiled(&self, tile: usize) -> Arc<Tiled> {
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        others.iter().find(|other| other.tile == tile).cloned().unwrap_or_else(|| {
+            let tiled =
+                Tiled::compile(&self.graph, tile, self.full.set).expect("a graph that has compiled before");
+            others.push_mut(Arc::new(tiled)).clone()
+        })
     }
 }
 
@@ -88,12 +95,14 @@ impl Tiled {
 
     fn run(&self, shared: &[&[f32]], columns: &[&Column]) -> Outputs {
         let code = &self.code;
-        let rows = columns.first().map_or(0, |column| column.rows);
+        let first = columns.first();
+        let rows = first.map_or(0, |column| column.rows);
         let mut memory = Memory::new(code.inputs.len() + code.outputs.len());
         let (mut shared, mut columns, mut sources) = (shared.iter(), columns.iter(), Vec::new());
         for (index, port) in code.inputs.iter().enumerate() {
             let floats = if port.per_row {
-                let column = columns.next().filter(|c| (c.rows, c.width) == (rows, port.width));
+                let column =
+                    columns.next().filter(|c| (c.rows, c.width, c.lanes) == (rows, port.width, self.tile));
                 sources.extend(
                     column
                         .and_then(|c| c.source.as_ref())
@@ -109,10 +118,9 @@ impl Tiled {
         let mut outputs = Outputs { shared: Vec::new(), columns: Vec::new() };
         for (index, port) in code.outputs.iter().enumerate() {
             let floats: &mut [f32] = if port.per_row {
-                &mut outputs
-                    .columns
-                    .push_mut(Column::borrowed(&self.spare_outputs[index], rows, port.width))
-                    .tiles
+                let column =
+                    first.expect("an input with rows").sibling(port.width, &self.spare_outputs[index]);
+                &mut outputs.columns.push_mut(column).tiles
             } else {
                 outputs.shared.push_mut(vec![0.0; port.width])
             };

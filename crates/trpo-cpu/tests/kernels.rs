@@ -12,7 +12,7 @@ use trpo_graph::shape::{row_axis, width, with_rows};
 use trpo_graph::{Binary, Builder, Graph, Id, ROWS, Reduction, TracedModule, Unary};
 
 fn column(values: &[f32], width: usize) -> Column {
-    Column::from_rows(values.len() / width, width, |row| &values[row * width..][..width])
+    Column::from_rows(values.len() / width, width, 1, |row| &values[row * width..][..width])
 }
 
 fn apply(function: Unary, set: InstructionSet, values: &[f32]) -> Vec<f32> {

@@ -22,7 +22,7 @@ pub enum Error {
     ReadsValue,
     /// The trace computes the right values, but Burn's autodiff gives another gradient.
     #[error(
-        "Burn's gradient for `{0}` is not its true derivative, as happens with detach(); to hold a parameter still, use `no_grad()`"
+        "Burn's gradient for `{0}` is not its true derivative, as happens with detach(), which a trace cannot follow; to hold a module's parameter still, use `no_grad()`"
     )]
     Detached(String),
     /// The module's parameters cannot be laid out as one vector.
@@ -31,6 +31,18 @@ pub enum Error {
     /// A stored graph is not one that a trace could have given.
     #[error("its graph is damaged: {0}")]
     Damaged(String),
+    /// The graph would take memory or time out of proportion to its parameters, constants and inputs.
+    #[error(
+        "it is out of proportion: for one row it has {found} {what}, and a network with its parameters and inputs may have {limit}"
+    )]
+    TooLarge {
+        /// What there is too much of.
+        what: &'static str,
+        /// How much there is.
+        found: u64,
+        /// How much there may be.
+        limit: u64,
+    },
     /// The code panicked, most often over shapes that do not fit.
     #[error("it failed: {0}")]
     Failed(String),

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Op;
+use crate::shape::width;
 
 /// A node's position in its graph. Operands always come before the nodes that use them.
 pub type Id = usize;
@@ -17,7 +18,7 @@ pub struct Node {
 }
 
 /// A pure function from tensors to tensors, with no repeated and no unused node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Graph {
     inputs: Vec<Vec<usize>>,
     nodes: Vec<Node>,
@@ -27,15 +28,16 @@ pub struct Graph {
 impl Graph {
     /// The multiply-adds of its matrix products and convolutions, for one row.
     pub fn multiply_adds(&self) -> usize {
-        let size = |shape: &[usize]| crate::shape::with_rows(shape, 1).iter().product::<usize>();
-        let of_node = |node: &Node| match (&node.op, node.shape.last()) {
-            (Op::Matmul, _) => size(&node.shape) * self.nodes[node.operands[0]].shape.last().unwrap_or(&1),
-            (Op::Convolution(_), Some(channels)) => {
-                size(&node.shape) / channels * size(&self.nodes[node.operands[1]].shape)
-            }
+        self.nodes.iter().map(|node| self.multiply_adds_of(node)).sum::<f64>() as usize
+    }
+
+    pub(crate) fn multiply_adds_of(&self, node: &Node) -> f64 {
+        let for_each_result = match (&node.op, node.shape.last()) {
+            (Op::Matmul, _) => width(&self.nodes[node.operands[0]].shape[1..]),
+            (Op::Convolution(_), Some(filters)) => width(&self.nodes[node.operands[1]].shape) / filters,
             _ => 0,
         };
-        self.nodes.iter().map(of_node).sum()
+        width(&node.shape) as f64 * for_each_result as f64
     }
 
     /// The graph of those `nodes` that the outputs need.
@@ -77,6 +79,20 @@ impl Graph {
     /// The shape of the output of this index.
     pub fn output_shape(&self, index: usize) -> &[usize] {
         &self.nodes[self.outputs[index]].shape
+    }
+
+    /// For each node, whether its value depends on this input.
+    pub(crate) fn depends_on(&self, input: usize) -> Vec<bool> {
+        let mut depends: Vec<bool> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            depends.push(node.op == Op::Input(input) || node.operands.iter().any(|&id| depends[id]));
+        }
+        depends
+    }
+
+    /// The graph of one of its outputs alone.
+    pub(crate) fn only_output(&self, index: usize) -> Self {
+        Self::pruned(self.inputs.clone(), &self.nodes, &[self.outputs[index]])
     }
 
     /// How often each node is read, by other nodes or as an output.

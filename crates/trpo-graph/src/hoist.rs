@@ -14,9 +14,9 @@ impl Graph {
     /// again from the others than to fetch from memory, such as 1 − y² beside y = tanh x.
     fn worth_keeping(&self, varying: usize) -> Vec<Id> {
         let nodes = self.nodes();
-        let (mut varies, mut wanted) = (vec![false; nodes.len()], vec![false; nodes.len()]);
+        let varies = self.depends_on(varying);
+        let mut wanted = vec![false; nodes.len()];
         for (id, node) in nodes.iter().enumerate() {
-            varies[id] = node.op == Op::Input(varying) || node.operands.iter().any(|&id| varies[id]);
             if varies[id] {
                 node.operands.iter().for_each(|&id| wanted[id] = true);
             }

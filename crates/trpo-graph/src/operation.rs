@@ -47,6 +47,9 @@ pub enum Op {
     },
     /// Joins the operands along an axis.
     Concat(usize),
+    /// A recurrence along the rows. It is never stored, since a recurrent module is stored as its one step.
+    #[serde(skip)]
+    Scan(Arc<crate::Scan>),
 }
 
 /// How an axis is reduced.

@@ -17,7 +17,7 @@ impl Graph {
         rows: usize,
         device: &B::Device,
     ) -> Vec<FloatTensor<B>> {
-        self.replay_with::<B>(inputs, rows, device, Kernels::default())
+        self.replay_with::<B>(inputs, rows, device, &Kernels::default())
     }
 
     /// The same, in the operations that suit a GPU.
@@ -32,7 +32,7 @@ impl Graph {
             reduce: Reduction::in_stages::<B>,
             ..Kernels::default()
         };
-        self.replay_with::<B>(inputs, rows, device, kernels)
+        self.replay_with::<B>(inputs, rows, device, &kernels)
     }
 
     pub(crate) fn replay_with<B: Backend>(
@@ -40,7 +40,7 @@ impl Graph {
         inputs: Vec<FloatTensor<B>>,
         rows: usize,
         device: &B::Device,
-        kernels: Kernels<B>,
+        kernels: &Kernels<B>,
     ) -> Vec<FloatTensor<B>> {
         let values = Vec::with_capacity(self.nodes().len());
         let mut replay =
@@ -75,7 +75,7 @@ struct Replay<'a, B: Backend> {
     inputs: Vec<FloatTensor<B>>,
     rows: usize,
     device: &'a B::Device,
-    kernels: Kernels<B>,
+    kernels: &'a Kernels<B>,
     values: Vec<Option<FloatTensor<B>>>,
     reads_left: Vec<usize>,
 }
@@ -136,6 +136,10 @@ impl<B: Backend> Replay<'_, B> {
             Op::Permute(ref axes) => B::float_permute(self.read(x[0]), axes),
             Op::Slice { axis, start } => narrow::<B>(self.read(x[0]), axis, start..start + shape[axis]),
             Op::Concat(axis) => B::float_cat(x.iter().map(|&id| self.read(id)).collect(), axis),
+            Op::Scan(ref scan) => {
+                let operands = x.iter().map(|&id| self.read(id)).collect();
+                scan.replay::<B>(operands, self.rows, self.device, self.kernels)
+            }
         }
     }
 

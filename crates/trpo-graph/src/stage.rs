@@ -51,6 +51,9 @@ impl Graph {
             Op::Concat(axis) if (0..node.operands.len()).any(|i| counts_rows(operand(i)[axis])) => {
                 Err("a concatenation along the rows")
             }
+            Op::Slice { axis, .. } | Op::Concat(axis) if counts_rows(node.shape[axis]) => {
+                Err("a length that 65,521 divides, which stands for the rows")
+            }
             Op::Reshape if row_stride(operand(0)) != row_stride(&node.shape) => {
                 Err("a reshape that moves the rows behind another axis")
             }

@@ -1,5 +1,6 @@
 //! Checks nodes that come from outside, since engines take a graph's shapes on trust.
 
+use crate::proportion::MOST_AXES;
 use crate::shape::{broadcast, resized, with_rows};
 use crate::{Error, Graph, Id, Node, Op};
 
@@ -25,7 +26,7 @@ impl Graph {
 
 fn is_modest(shape: &[usize]) -> bool {
     let width = with_rows(shape, 1).iter().try_fold(1_u64, |width, &length| width.checked_mul(length as u64));
-    !shape.is_empty() && width.is_some_and(|width| (1..=MAX_WIDTH).contains(&width))
+    (1..=MOST_AXES).contains(&shape.len()) && width.is_some_and(|width| (1..=MAX_WIDTH).contains(&width))
 }
 
 fn fits(Node { op, shape, .. }: &Node, operands: &[&[usize]], inputs: &[Vec<usize>]) -> bool {
@@ -59,7 +60,7 @@ fn fits(Node { op, shape, .. }: &Node, operands: &[&[usize]], inputs: &[Vec<usiz
         }
         (&Op::Concat(axis), [_, ..]) => {
             operands.iter().all(|x| differs_only_on(x, axis))
-                && operands.iter().map(|x| x[axis]).sum::<usize>() == shape[axis]
+                && operands.iter().try_fold(0_usize, |sum, x| sum.checked_add(x[axis])) == Some(shape[axis])
         }
         _ => false,
     }

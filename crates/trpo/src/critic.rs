@@ -109,7 +109,7 @@ impl CompiledCritic {
         let inputs = [observations, targets.into()].map(|values| layout.rows(values, Some(rows)));
         let Reduced { totals: [total], rows, .. } =
             self.gradient.reduce([Reduction::Sum], &[&self.theta], &inputs.each_ref())?;
-        Ok(total.scaled(-1.0 / layout.steps_in(rows)))
+        Ok(total.scaled(-1.0 / rows as f64))
     }
 
     /// Takes one step of Adam along such a gradient.
@@ -157,19 +157,19 @@ pub fn trace_critic<C: Critic>(
     critic: &C,
     observation_size: usize,
 ) -> Result<(TracedModule, Vec<f32>), Error> {
-    trace_values(critic, observation_size, 1, C::forward)
+    trace_values(critic, observation_size, 0, C::forward)
 }
 
-/// The same for any module with this many outputs, of which the first is the value.
+/// The same for any module that gives a value, and beside it a state of this size.
 pub(crate) fn trace_values<M: Module>(
     module: &M,
-    inputs: usize,
-    outputs: usize,
+    observation_size: usize,
+    state_size: usize,
     forward: impl Fn(&M, Tensor<2>) -> Tensor<2>,
 ) -> Result<(TracedModule, Vec<f32>), Error> {
-    let (network, theta) = TracedModule::new(module, inputs, &forward)?;
-    check_outputs(&network, outputs)?;
-    network.verify(&theta, module, forward)?;
+    let (network, theta) = TracedModule::new(module, observation_size + state_size, &forward)?;
+    check_outputs(&network, 1 + state_size)?;
+    network.verify_with_state(&theta, module, state_size, forward)?;
     Ok((network, theta))
 }
 

@@ -6,6 +6,9 @@ pub enum Error {
     /// The policy or the critic does something that the method cannot follow.
     #[error("this module cannot be trained: {0}")]
     Module(#[from] trpo_graph::Error),
+    /// A method's [`Formula`](crate::Formula) does.
+    #[error("this formula cannot be an objective: {0}")]
+    Formula(trpo_graph::Error),
     /// A setting is out of its range.
     #[error("`{name}` must be {expected}, not {found}")]
     Setting {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use trpo_graph::shape::width;
-use trpo_graph::{Builder, Graph, Id, Reduction, trace};
+use trpo_graph::{Builder, Graph, Id, ROWS, Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::engine::{Program, Reduced, Rows};
@@ -71,7 +71,7 @@ impl<'a> Fisher<'a> {
         self.policy.check_size(v)?;
         let Reduced { totals: [total], rows, .. } =
             program.reduce([Reduction::Sum], &[&self.policy.theta, v], &Vec::from_iter(inputs))?;
-        let mut product = total.scaled(1.0 / (rows * self.policy.network().sequence_length()) as f64);
+        let mut product = total.scaled(1.0 / rows as f64);
         product.add_scaled(&self.damping.into(), v);
         Ok(product)
     }
@@ -132,10 +132,8 @@ impl FisherPrograms {
 /// (old, new, actions) ↦ ½ (log π_new − log π_old)², whose Hessian at new = old is ∇log π ∇log πᵀ.
 fn squared_log_ratio(graphs: &PolicyGraphs, estimator: Estimator) -> Result<Graph, Error> {
     let family = &graphs.family;
-    let (parameters, actions) = (
-        graphs.per_step(family.parameter_size()),
-        graphs.per_step(estimator.actions() * family.action_size()),
-    );
+    let parameters = [ROWS, family.parameter_size()];
+    let actions = [ROWS, estimator.actions() * family.action_size()];
     Ok(trace(&[&parameters, &parameters, &actions], |inputs| {
         let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
         let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));

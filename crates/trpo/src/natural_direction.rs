@@ -20,7 +20,8 @@ pub fn natural_direction(
     let mut inputs = vec![surrogate.layout().rows(batch.observations, picked.as_deref())];
     if metric != Metric::Kl {
         let actions = &surrogate.inputs[1];
-        inputs.push(picked.map_or_else(|| actions.clone(), |picked| actions.pick(&picked)));
+        inputs
+            .push(picked.map_or_else(|| actions.clone(), |picked| surrogate.layout().pick(actions, &picked)));
     }
     let fisher = Fisher::on_rows(policy, metric, inputs, settings.damping)?;
     let direction = surrogate.gradient().clone().scaled(surrogate.gradient_norm().recip());

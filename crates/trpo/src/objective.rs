@@ -2,47 +2,15 @@
 
 use std::sync::Arc;
 
-use burn::tensor::Tensor;
-use trpo_graph::{Builder, Graph, Id, Reduction, trace};
+use trpo_graph::{Builder, Graph, Id, ROWS, Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
 use crate::engine::{Program, Reduced};
+use crate::formula::verify;
 use crate::minibatch::check_picks;
 use crate::policy::PolicyGraphs;
-use crate::{Error, Estimator, Surrogate, Vector};
-
-/// A row's part of an objective, `[rows, 1]`. It is traced once, differentiated and compiled.
-pub type Formula = fn(&Terms) -> Tensor<2>;
-
-/// What a [`Formula`] is made of. Each row has K actions, and K is 1 unless the batch is a vine's.
-#[non_exhaustive]
-pub struct Terms {
-    /// π_old, which gathered the batch.
-    pub old: Distribution,
-    /// π, at the θ in question.
-    pub new: Distribution,
-    /// π(a) / π_old(a), `[rows, K]`.
-    pub ratios: Tensor<2>,
-    /// A, `[rows, K]`.
-    pub advantages: Tensor<2>,
-    /// The number that [`Objective::new`] was given, `[1, 1]`. Changing it compiles nothing.
-    pub coefficient: Tensor<2>,
-    shares: Tensor<2>,
-}
-
-impl Terms {
-    /// The old policy's expectation of a value for each action: from `[rows, K]` to `[rows, 1]`.
-    pub fn expectation(&self, values: Tensor<2>) -> Tensor<2> {
-        (values * self.shares.clone()).sum_dim(1)
-    }
-
-    /// The row's part of L(θ) − L(θ_old).
-    pub fn gain(&self) -> Tensor<2> {
-        // (ratio − 1) · A sums to the improvement itself, not to two large numbers to subtract.
-        self.expectation((self.ratios.clone() - 1.0) * self.advantages.clone())
-    }
-}
+use crate::{Error, Estimator, Formula, Surrogate, Terms, Vector};
 
 /// The mean of a formula over some of a surrogate's rows, plus the surrogate's entropy bonus.
 pub struct Objective<'a> {
@@ -57,6 +25,7 @@ impl<'a> Objective<'a> {
     pub fn new(surrogate: &'a Surrogate<'a>, formula: Formula, coefficient: f64) -> Result<Self, Error> {
         let (policy, estimator) = (surrogate.policy(), surrogate.batch().estimator);
         let program = policy.objectives.get((formula as usize, estimator), || {
+            verify(formula, policy.family(), estimator.actions(), coefficient).map_err(Error::Formula)?;
             let mut graph = ObjectiveGraph::new(&policy.graphs, estimator, formula)?;
             let old = graph.old_input();
             let gradient = graph.gradient(old)?;
@@ -78,9 +47,9 @@ impl<'a> Objective<'a> {
         check_picks(rows, self.surrogate.rows())?;
         let (layout, actions) = (self.surrogate.layout(), batch.estimator.actions());
         let advantages = if self.standardize {
-            let steps = rows.iter().flat_map(|&row| layout.steps_of(row));
+            let steps = layout.steps_in(rows);
             let own = Vec::from_iter(
-                steps.flat_map(|step| &batch.advantages[step * actions..][..actions]).copied(),
+                steps.iter().flat_map(|step| &batch.advantages[step * actions..][..actions]).copied(),
             );
             let (standard, count) = standardize_rows(&own, actions, layout.ranks());
             let to_sample_deviation = (1.0 - 1.0 / count as f32).sqrt();
@@ -92,13 +61,14 @@ impl<'a> Objective<'a> {
             };
             policy.layout(own.len() / actions).rows(&own, None)
         } else {
-            self.surrogate.inputs[2].pick(rows)
+            layout.pick(&self.surrogate.inputs[2], rows)
         };
-        let [actions, old] = [&self.surrogate.inputs[1], &self.surrogate.old].map(|all| all.pick(rows));
+        let [actions, old] =
+            [&self.surrogate.inputs[1], &self.surrogate.old].map(|all| layout.pick(all, rows));
         let inputs = [&layout.rows(batch.observations, Some(rows)), &actions, &advantages, &old];
         let Reduced { totals: [total], rows, .. } =
             self.program.reduce([Reduction::Sum], &[theta, &self.coefficients], &inputs)?;
-        Ok(total.scaled(1.0 / layout.steps_in(rows)))
+        Ok(total.scaled(1.0 / rows as f64))
     }
 }
 
@@ -121,8 +91,8 @@ impl<'a> ObjectiveGraph<'a> {
         formula: Formula,
     ) -> Result<Self, Error> {
         let (family, count) = (&policy.family, estimator.actions());
-        let parameters = policy.per_step(family.parameter_size());
-        let shapes = [policy.per_step(count * family.action_size()), policy.per_step(count), [1, 2]];
+        let parameters = [ROWS, family.parameter_size()];
+        let shapes = [[ROWS, count * family.action_size()], [ROWS, count], [1, 2]];
         let formula = trace(&[&parameters, &parameters, &shapes[0], &shapes[1], &shapes[2]], |inputs| {
             let [old, new] = [0, 1].map(|index| Distribution::from_parameters(family, inputs.get(index)));
             let [log_ratios, shares] = estimator.weigh(&old, &new, inputs.get(2));
@@ -136,9 +106,6 @@ impl<'a> ObjectiveGraph<'a> {
             }
             vec![formula(&terms) + bonus]
         })?;
-        if formula.output_shape(0) != policy.per_step(1) {
-            return Err(Error::Data { what: "formula's results", reason: "they must be [rows, 1]".into() });
-        }
         let (mut builder, network_inputs) = policy.builder();
         let formula_inputs = shapes.map(|shape| builder.input(&shape));
         let new = builder.call(policy.network.graph(), &network_inputs)[0];
@@ -147,7 +114,7 @@ impl<'a> ObjectiveGraph<'a> {
 
     /// Declares the old distributions as the last input.
     pub(crate) fn old_input(&mut self) -> Id {
-        self.builder.input(&self.policy.per_step(self.policy.family.parameter_size()))
+        self.builder.input(&[ROWS, self.policy.family.parameter_size()])
     }
 
     /// The formula in each row.
@@ -157,7 +124,7 @@ impl<'a> ObjectiveGraph<'a> {
 
     /// Its gradient in θ, summed over the rows.
     pub(crate) fn gradient(&mut self, old: Id) -> Result<Id, Error> {
-        let ones = self.builder.full(1.0, &self.policy.per_step(1));
+        let ones = self.builder.full(1.0, &[ROWS, 1]);
         let arguments = [&[old, self.new], &self.formula_inputs[..], &[ones]].concat();
         let slope = self.builder.call(&self.formula.pullback(1)?, &arguments)[0];
         let [theta, observations] = self.network_inputs;

@@ -100,12 +100,11 @@ impl Packed {
         self.bytes.len() / self.packing.row_bytes().max(1)
     }
 
-    /// Reads values from `start` on, counted through all rows and then round again.
+    /// Reads values from `start` on, counted through all rows.
     pub(crate) fn read(&self, mut start: usize, mut values: &mut [f32]) {
         let (width, row_bytes) = (self.packing.width(), self.packing.row_bytes());
         while !values.is_empty() {
-            let (mut bytes, first) =
-                (&self.bytes[start / width % self.rows() * row_bytes..], start - start % width);
+            let (mut bytes, first) = (&self.bytes[start / width * row_bytes..], start - start % width);
             for (run, size) in &self.packing.runs {
                 let (own, skipped) = (
                     bytes.split_off(..run.len() * size).unwrap_or_default(),

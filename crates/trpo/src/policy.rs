@@ -123,12 +123,11 @@ impl CompiledPolicy {
     /// way that observations are prepared moves the policy.
     pub fn divergence(&self, old: &[f32], new: &[f32]) -> Result<f64, Error> {
         let rows = old.len().div_ceil(self.network().input_width());
-        let layout = self.layout(rows);
         self.engine.guard(|| {
             let (old, new) = (self.observations(old.into(), rows)?, self.observations(new.into(), rows)?);
             let Reduced { totals: [kl], rows, .. } =
                 self.divergence.reduce([Reduction::Sum], &[&self.theta], &[&old, &new])?;
-            Ok(kl.element(0).read()?.max(0.0) / layout.steps_in(rows))
+            Ok(kl.element(0).read()?.max(0.0) / rows as f64)
         })
     }
 
@@ -147,11 +146,6 @@ impl CompiledPolicy {
 }
 
 impl PolicyGraphs {
-    /// The shape of this many values for each step.
-    pub(crate) fn per_step(&self, width: usize) -> [usize; 2] {
-        [self.network.graph().output_shape(0)[0], width]
-    }
-
     /// A builder whose first two inputs are θ and the observations.
     pub(crate) fn builder(&self) -> (Builder, [usize; 2]) {
         let mut builder = Builder::default();
@@ -165,13 +159,14 @@ pub fn trace_policy(
     policy: &impl Policy,
     observation_size: usize,
 ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
-    trace_distribution(policy, observation_size, |policy, rows| (policy.forward(rows), None))
+    trace_distribution(policy, observation_size, 0, |policy, rows| (policy.forward(rows), None))
 }
 
 /// The same for any module that gives a distribution, and perhaps a state to put beside it.
 pub(crate) fn trace_distribution<M: Module>(
     module: &M,
-    width: usize,
+    observation_size: usize,
+    state_size: usize,
     forward: impl Fn(&M, Tensor<2>) -> (Distribution, Option<Tensor<2>>),
 ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
     let family = std::cell::OnceCell::new();
@@ -180,8 +175,8 @@ pub(crate) fn trace_distribution<M: Module>(
         family.get_or_init(|| distribution.family().clone());
         Tensor::cat([distribution.parameters()].into_iter().chain(state).collect(), 1)
     };
-    let (network, theta) = TracedModule::new(module, width, outputs)?;
-    network.verify(&theta, module, outputs)?;
+    let (network, theta) = TracedModule::new(module, observation_size + state_size, outputs)?;
+    network.verify_with_state(&theta, module, state_size, outputs)?;
     Ok((network, family.into_inner().unwrap_or(Family::Joint(Vec::new())), theta))
 }
 

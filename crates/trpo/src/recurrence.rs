@@ -1,13 +1,14 @@
 //! A recurrent module, unrolled so that gradients and Fisher products run through time.
 //!
 //! A batch stays a list of steps. Each step's row holds the state that it was taken in, and a link,
-//! which is 1 if the row before is its past. The unrolled graph takes T rows at once, and carries its
-//! own state along the links. Where a link is 0, and at its first row, it takes the stored state.
+//! which is 1 if the row before is its past. A scan through each T rows carries its own state along the
+//! links. Where a link is 0, and at its first row, it takes the stored state. With every step's state
+//! known, the module runs on all steps at once, so nothing grows with T.
 
 use std::ops::Range;
 
 use burn::tensor::Tensor;
-use trpo_graph::{Builder, Id, ROWS, TracedModule};
+use trpo_graph::{Binary, Builder, Id, ROWS, TracedModule};
 use trpo_policy::{Family, RecurrentCritic, RecurrentPolicy};
 
 use crate::Error;
@@ -31,19 +32,15 @@ impl StepLayout {
     /// From a graph of [observation, state] ↦ [outputs, next state], the graph of `steps` rows in a
     /// run ↦ their outputs.
     pub fn unroll(&self, cell: &TracedModule, steps: usize) -> Result<TracedModule, Error> {
-        let (outputs, mut b, theta) = self.start(cell)?;
-        let rows = b.input(&[ROWS * steps, self.width]);
-        let rows = b.reshape(rows, &[ROWS, steps * self.width]);
-        let (mut results, mut carried) = (Vec::new(), None);
-        for t in 0..steps {
-            let row = b.slice(rows, 1, t * self.width..(t + 1) * self.width);
-            let result = self.step(&mut b, cell, theta, row, carried);
-            results.push(b.slice(result, 1, 0..outputs));
-            carried = (!self.state.is_empty()).then(|| b.slice(result, 1, outputs..cell.output_width()));
+        if steps == 0 {
+            return Err(Error::Setting { name: "steps", expected: "at least 1", found: 0.0 });
         }
-        let results = b.concat(&results, 1);
-        let results = b.reshape(results, &[ROWS * steps, outputs]);
-        Ok(cell.with_graph(b.finish(&[results]))?)
+        let (outputs, mut b, theta) = self.start(cell)?;
+        let rows = b.input(&[ROWS, self.width]);
+        let carried = (!self.state.is_empty()).then(|| self.carry(&mut b, cell, theta, rows, steps));
+        let results = self.step(&mut b, cell, theta, rows, carried);
+        let results = b.slice(results, 1, 0..outputs);
+        Ok(cell.with_graph_of_sequences(b.finish(&[results]), steps)?)
     }
 
     /// The graph of one row ↦ these of the cell's results, for acting.
@@ -68,14 +65,38 @@ impl StepLayout {
         Ok((outputs, b, theta))
     }
 
-    fn step(&self, b: &mut Builder, cell: &TracedModule, theta: Id, row: Id, carried: Option<Id>) -> Id {
-        let [observation, stored, link] =
-            [self.observation.clone(), self.state.clone(), self.link..self.link + 1]
-                .map(|range| b.slice(row, 1, range));
-        let state = carried.map_or(stored, |carried| b.select(link, carried, stored));
+    fn carry(&self, b: &mut Builder, cell: &TracedModule, theta: Id, rows: Id, steps: usize) -> Carried {
+        // A carry of 1 arrives at every step but the first.
+        let mut mark = Builder::default();
+        mark.input(&[ROWS, 1]);
+        let one = mark.full(1.0, &[ROWS, 1]);
+        let link = b.slice(rows, 1, self.link..self.link + 1);
+        let has_past = b.scan(&mark.finish(&[one]), &[link], 0, steps, false);
+        let linked = b.binary(Binary::Mul, link, has_past);
+
+        let stored = b.slice(rows, 1, self.state.clone());
+        let arguments = [theta, rows, linked, stored];
+        let mut step = Builder::default();
+        let inputs = arguments.map(|argument| step.input(b.shape(argument)));
+        let carried = Carried { linked: inputs[2], state: inputs[3] };
+        let results = self.step(&mut step, cell, inputs[0], inputs[1], Some(carried));
+        let next = step.slice(results, 1, cell.output_width() - self.state.len()..cell.output_width());
+        Carried { linked, state: b.scan(&step.finish(&[next]), &arguments, 3, steps, false) }
+    }
+
+    fn step(&self, b: &mut Builder, cell: &TracedModule, theta: Id, row: Id, carried: Option<Carried>) -> Id {
+        let observation = b.slice(row, 1, self.observation.clone());
+        let stored = b.slice(row, 1, self.state.clone());
+        let state = carried.map_or(stored, |Carried { linked, state }| b.select(linked, state, stored));
         let input = b.concat(&[observation, state], 1);
         b.call(cell.graph(), &[theta, input])[0]
     }
+}
+
+/// The state that the row before left, and whether it takes the place of the stored one.
+struct Carried {
+    state: Id,
+    linked: Id,
 }
 
 /// As [`trace_policy`](crate::trace_policy), for [observation, state] ↦ [distribution, next state].
@@ -84,7 +105,7 @@ pub fn trace_recurrent_policy(
     observation_size: usize,
 ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
     let size = check_size(policy.state_size())?;
-    trace_distribution(policy, observation_size + size, |policy, rows| {
+    trace_distribution(policy, observation_size, size, |policy, rows| {
         let (distribution, state) =
             policy.step(rows.clone().narrow(1, 0, observation_size), rows.narrow(1, observation_size, size));
         (distribution, Some(same_size(state, size)))
@@ -97,7 +118,7 @@ pub fn trace_recurrent_critic(
     observation_size: usize,
 ) -> Result<(TracedModule, Vec<f32>), Error> {
     let size = check_size(critic.state_size())?;
-    trace_values(critic, observation_size + size, 1 + size, |critic, rows| {
+    trace_values(critic, observation_size, size, |critic, rows| {
         let (values, state) =
             critic.step(rows.clone().narrow(1, 0, observation_size), rows.narrow(1, observation_size, size));
         Tensor::cat(vec![values, same_size(state, size)], 1)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use rand::Rng;
-use trpo_graph::{Reduction, trace};
+use trpo_graph::{ROWS, Reduction, trace};
 use trpo_policy::Distribution;
 
 use crate::advantage::standardize_rows;
@@ -65,8 +65,8 @@ impl<'a> Surrogate<'a> {
         settings: &StepSettings,
     ) -> Result<Self, Error> {
         batch.check(policy.family())?;
-        let (rows, actions, entropy_bonus) =
-            (batch.rows(), batch.estimator.actions(), settings.entropy_bonus);
+        let (rows, actions) = (batch.rows(), batch.estimator.actions());
+        let entropy_bonus = settings.entropy_bonus;
         let advantages: Cow<[f32]> = match settings.standardize_advantages {
             true => standardize_rows(batch.advantages, actions, policy.engine.ranks()).0.into(),
             false => batch.advantages.into(),
@@ -78,23 +78,22 @@ impl<'a> Surrogate<'a> {
             layout.rows(&*advantages, None),
         ];
         let programs = SurrogatePrograms::of(policy, batch.estimator)?;
-        let (vectors, sums) = ([&policy.theta, &coefficients(entropy_bonus)], [Reduction::Sum; 2]);
+        let vectors = [&policy.theta, &coefficients(entropy_bonus)];
         let Reduced { totals: [gradient, entropy], rows, mut per_row } =
-            programs.gradient.reduce(sums, &vectors, &inputs.each_ref())?;
-        let (gradient, old) = (gradient.scaled(1.0 / layout.steps_in(rows)), per_row.remove(0));
+            programs.gradient.reduce([Reduction::Sum; 2], &vectors, &inputs.each_ref())?;
+        let gradient = gradient.scaled(1.0 / rows as f64);
         let [squared_norm, entropy] = Scalar::read_all([&gradient.dot(&gradient), &entropy.element(0)])?;
-        let (batch, gradient_norm, entropy) = (*batch, squared_norm.sqrt(), entropy / layout.steps_in(rows));
         Ok(Self {
             policy,
             programs,
-            batch,
+            batch: *batch,
             advantages,
             entropy_bonus,
             inputs,
-            old,
+            old: per_row.remove(0),
             gradient,
-            gradient_norm,
-            entropy,
+            gradient_norm: squared_norm.sqrt(),
+            entropy: entropy / rows as f64,
         })
     }
 
@@ -142,6 +141,11 @@ impl<'a> Surrogate<'a> {
         self.gradient_norm
     }
 
+    /// Whether g is zero, or too small to give a direction, as when all advantages are equal.
+    pub fn is_flat(&self) -> bool {
+        (self.gradient_norm as f32) < f32::MIN_POSITIVE
+    }
+
     /// The old policy's mean entropy.
     pub fn entropy(&self) -> f64 {
         self.entropy
@@ -157,8 +161,7 @@ impl<'a> Surrogate<'a> {
         let Reduced { totals: [sums, max], rows, .. } =
             self.programs.measure.reduce(reductions, &vectors, &rows)?;
         let [gain, kl, max_kl] = Scalar::read_all([&sums.element(0), &sums.element(1), &max.element(0)])?;
-        let steps = self.layout().steps_in(rows);
-        Ok(Measurement { improvement: gain / steps, kl: kl / steps, max_kl })
+        Ok(Measurement { improvement: gain / rows as f64, kl: kl / rows as f64, max_kl })
     }
 }
 
@@ -182,7 +185,7 @@ impl SurrogatePrograms {
         CompiledPolicy { engine, graphs, .. }: &CompiledPolicy,
         estimator: Estimator,
     ) -> Result<Self, Error> {
-        let entropy = trace(&[&graphs.per_step(graphs.family.parameter_size())], |inputs| {
+        let entropy = trace(&[&[ROWS, graphs.family.parameter_size()]], |inputs| {
             vec![Distribution::from_parameters(&graphs.family, inputs.get(0)).entropy().sum()]
         })?;
         let mut graph = ObjectiveGraph::new(graphs, estimator, Terms::gain)?;

@@ -60,6 +60,8 @@ impl Lowering {
             ..*view
         };
         let (xs, ws, ys) = (&x.strides, &w.strides, &y.strides);
+        // With only one window, a stride of any length is never taken.
+        let stride = [0, 1].map(|axis| stride[axis].min(x.shape[1 + axis]));
         let x = spread(&x, [xs[0], stride[0] * xs[1], stride[1] * xs[2], xs[1], xs[3], 0, xs[4]]);
         let w = spread(&w, [0, 0, 0, ws[0], ws[2], ws[3], 0]);
         let y = spread(&y, [ys[0], ys[1], ys[2], 0, 0, ys[3], ys[4]]);

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use trpo_graph::shape::{row_axis, with_rows};
-use trpo_graph::{Graph, Id, Node, Op, Reduction, Stage};
+use trpo_graph::{Error, Graph, Node, Op, Reduction, Stage};
 
-use super::fuse::Fusion;
+use super::fuse::{Fusion, fuse};
 use super::view::{View, coalesce};
-use crate::instruction::Bank;
+use crate::instruction::{Bank, Loop};
 use crate::kernel::{Elementwise, Kernel};
 
 /// Memory for one value, not yet placed in its bank.
@@ -20,6 +20,25 @@ pub(super) struct Region {
 pub(super) struct Step {
     pub(super) kernel: Kernel,
     pub(super) views: Vec<View>,
+    /// The index of the loop that it is in.
+    pub(super) within: Option<usize>,
+}
+
+impl Step {
+    /// The result's two lengths, and the length that is reduced away.
+    pub(super) fn extent(&self) -> [usize; 3] {
+        let (out, input) = (&self.views[0], &self.views[1]);
+        let leading = out.rank() - 2;
+        let depth = input.shape[leading + usize::from(matches!(self.kernel, Kernel::Matmul(_)))];
+        [out.shape[leading], out.shape[leading + 1], depth]
+    }
+}
+
+/// A loop whose window moves through a region of the scratch, from which its start counts.
+pub(super) struct Sweep {
+    pub(super) repeats: Loop,
+    pub(super) records: usize,
+    pub(super) window: usize,
 }
 
 #[derive(Default)]
@@ -29,74 +48,91 @@ pub(super) struct Lowered {
     pub(super) regions: Vec<Region>,
     pub(super) constants: Vec<(usize, Vec<f32>)>,
     pub(super) totals: Vec<(usize, Reduction)>,
+    pub(super) loops: Vec<Sweep>,
 }
 
 pub(super) struct Lowering {
-    lowered: Lowered,
+    pub(super) lowered: Lowered,
     pub(super) tile: usize,
+    /// The rows in each lane: one, but for a scan's body, which has one lane for all its rows.
+    pub(super) rows: usize,
     /// The stage of the node at hand, which decides where its steps and its memory go.
     pub(super) stage: Stage,
+    /// The loop that it is in.
+    pub(super) within: Option<usize>,
     /// Tiles that were transposed, so that each is transposed once.
     pub(super) transposed: HashMap<View, View>,
-    /// The long sum that the node at hand belongs to, and where each such sum collects.
-    sum: Option<Id>,
-    sums: HashMap<Id, View>,
 }
 
-pub(super) fn lower(
-    graph: &Graph,
-    stages: &[Stage],
-    fusions: &[Option<Fusion>],
-    long_sums: &HashMap<Id, Id>,
-    tile: usize,
-) -> Lowered {
+pub(super) fn lower(graph: &Graph, tile: usize) -> Result<Lowered, Error> {
     let mut lowering = Lowering {
         lowered: Lowered::default(),
         tile,
+        rows: 1,
         stage: Stage::Shared,
+        within: None,
         transposed: HashMap::new(),
-        sum: None,
-        sums: HashMap::new(),
     };
-    let mut views = HashMap::new();
-    for (id, node) in graph.nodes().iter().enumerate() {
-        let Some(fusion) = &fusions[id] else { continue };
-        (lowering.stage, lowering.sum) = (stages[id], long_sums.get(&id).copied());
-        let shape = lowering.shape(&node.shape);
-        let of = |ids: &[usize]| ids.iter().map(|id| &views[id]).cloned().collect::<Vec<View>>();
-        let view = match fusion {
-            Fusion::Elementwise(_, operands) if lowering.sum.is_some() => of(operands).remove(0),
-            Fusion::Convolution(kind, operands, addend) => lowering.convolution(
-                *kind,
-                operands.map(|id| &views[&id]),
-                addend.map(|id| &views[&id]),
-                &shape,
-            ),
-            Fusion::Elementwise(function, operands) => lowering.elementwise(*function, &of(operands), &shape),
-            Fusion::Product(product) => lowering.product(graph, product, &views, &shape),
-            Fusion::Plain => lowering.plain(node, &of(&node.operands), &shape),
-        };
-        // Written out at once, so that its memory is free again early.
-        for (index, _) in graph.outputs().iter().enumerate().filter(|&(_, &output)| output == id) {
-            if matches!(lowering.stage, Stage::Total(_)) {
-                lowering.stage = Stage::Final;
-            }
-            let port = lowering.allocate_in(Bank::Port(graph.inputs().len() + index), &shape);
-            lowering.copy(&port, &view);
-        }
-        views.insert(id, view);
-    }
-    lowering.lowered
+    let ports = graph.inputs().iter().enumerate();
+    let inputs = Vec::from_iter(
+        ports.map(|(index, shape)| lowering.allocate_in(Bank::Port(index), &lowering.shape(shape))),
+    );
+    lowering.graph(graph, &inputs, &|lowering, index, view| {
+        lowering.allocate_in(Bank::Port(inputs.len() + index), &view.shape)
+    })?;
+    Ok(lowering.lowered)
 }
 
 impl Lowering {
-    fn shape(&self, shape: &[usize]) -> Vec<usize> {
-        [with_rows(shape, 1), vec![if row_axis(shape).is_some() { self.tile } else { 1 }]].concat()
+    /// Computes a graph from these inputs. `place` says where the output of an index goes.
+    pub(super) fn graph(
+        &mut self,
+        graph: &Graph,
+        inputs: &[View],
+        place: &dyn Fn(&mut Self, usize, &View) -> View,
+    ) -> Result<(), Error> {
+        let stages = graph.stages()?;
+        let fusions = fuse(graph, &stages);
+        let mut views = HashMap::new();
+        for (id, node) in graph.nodes().iter().enumerate() {
+            let Some(fusion) = &fusions[id] else { continue };
+            self.stage = stages[id];
+            let shape = self.shape(&node.shape);
+            let of = |ids: &[usize]| ids.iter().map(|id| &views[id]).cloned().collect::<Vec<View>>();
+            let view = match (fusion, &node.op) {
+                (Fusion::Convolution(kind, operands, addend), _) => self.convolution(
+                    *kind,
+                    operands.map(|id| &views[&id]),
+                    addend.map(|id| &views[&id]),
+                    &shape,
+                ),
+                (Fusion::Elementwise(function, operands), _) => {
+                    self.elementwise(*function, &of(operands), &shape)
+                }
+                (Fusion::Product(product), _) => self.product(graph, product, &views, &shape),
+                (Fusion::Plain, &Op::Input(index)) => inputs[index].clone(),
+                (Fusion::Plain, Op::Scan(scan)) => self.scan(scan, &of(&node.operands))?,
+                (Fusion::Plain, _) => self.plain(node, &of(&node.operands), &shape),
+            };
+            // Written out at once, so that its memory is free again early.
+            for (index, _) in graph.outputs().iter().enumerate().filter(|&(_, &output)| output == id) {
+                if matches!(self.stage, Stage::Total(_)) {
+                    self.stage = Stage::Final;
+                }
+                let port = place(self, index, &view);
+                self.copy(&port, &view);
+            }
+            views.insert(id, view);
+        }
+        Ok(())
+    }
+
+    pub(super) fn shape(&self, shape: &[usize]) -> Vec<usize> {
+        [with_rows(shape, self.rows), vec![if row_axis(shape).is_some() { self.tile } else { 1 }]].concat()
     }
 
     fn plain(&mut self, node: &Node, x: &[View], shape: &[usize]) -> View {
         match node.op {
-            Op::Input(index) => self.allocate_in(Bank::Port(index), shape),
             Op::Scalar(value) => self.constant(vec![value.0], shape),
             Op::Constant(ref values) => self.constant(values.iter().map(|bits| bits.0).collect(), shape),
             Op::Expand => x[0].broadcast(shape),
@@ -119,8 +155,14 @@ impl Lowering {
                 out
             }
             Op::Reduce(reduction, axis) => self.reduce(reduction, &x[0], axis, shape),
-            Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Matmul | Op::Convolution(_) => {
-                unreachable!("fusion covers arithmetic")
+            Op::Input(_)
+            | Op::Scan(_)
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Select
+            | Op::Matmul
+            | Op::Convolution(_) => {
+                unreachable!("it has a lowering of its own")
             }
         }
     }
@@ -165,7 +207,7 @@ impl Lowering {
             Stage::PerRow | Stage::Total(_) => 1,
             Stage::Final => 2,
         };
-        self.lowered.phases[phase].push(Step { kernel, views });
+        self.lowered.phases[phase].push(Step { kernel, views, within: self.within.filter(|_| phase == 1) });
     }
 
     pub(super) fn allocate(&mut self, shape: &[usize]) -> View {
@@ -174,11 +216,7 @@ impl Lowering {
     }
 
     pub(super) fn allocate_total(&mut self, reduction: Reduction, shape: &[usize]) -> View {
-        if let Some(shared) = self.sum.and_then(|sum| self.sums.get(&sum)) {
-            return shared.clone();
-        }
         let view = self.allocate_in(Bank::Totals, shape);
-        self.sums.extend(self.sum.map(|sum| (sum, view.clone())));
         self.lowered.totals.push((view.region, reduction));
         view
     }
@@ -189,7 +227,7 @@ impl Lowering {
         view
     }
 
-    fn allocate_in(&mut self, bank: Bank, shape: &[usize]) -> View {
+    pub(super) fn allocate_in(&mut self, bank: Bank, shape: &[usize]) -> View {
         self.lowered.regions.push(Region { bank, length: shape.iter().product() });
         View::contiguous(self.lowered.regions.len() - 1, shape)
     }

@@ -1,11 +1,12 @@
 //! From a graph to instructions: fuse, lower to kernels on views, then place the views in memory.
 
+mod check;
 mod convolution;
 mod fuse;
-mod long_sums;
 mod lower;
 mod place;
 mod product;
+mod scan;
 mod view;
 
 use std::ops::Range;
@@ -14,12 +15,12 @@ use trpo_graph::shape::{row_axis, width};
 use trpo_graph::{Error, Graph, Reduction};
 
 use crate::buffer::Buffer;
-use crate::instruction::{Bank, Instruction};
+use crate::instruction::{Bank, Block};
 
 /// A graph compiled for tiles of one size.
 pub(crate) struct Code {
     /// What runs before the tiles, in each tile, and after the tiles.
-    pub(crate) phases: [Vec<Instruction>; 3],
+    pub(crate) phases: [Vec<Block>; 3],
     pub(crate) constants: Buffer,
     pub(crate) scratch_length: usize,
     pub(crate) shared_length: usize,
@@ -33,7 +34,8 @@ pub(crate) struct Code {
 impl Code {
     /// Whether a tile's work reads this input.
     pub(crate) fn reads(&self, input: usize) -> bool {
-        let mut operands = self.phases[1].iter().flat_map(|instruction| &instruction.operands);
+        let instructions = self.phases[1].iter().flat_map(|block| &block.instructions);
+        let mut operands = instructions.flat_map(|instruction| &instruction.operands);
         operands.any(|operand| operand.bank == Bank::Port(input).index())
     }
 }
@@ -53,14 +55,7 @@ impl Port {
 }
 
 pub(crate) fn compile(graph: &Graph, tile: usize) -> Result<Code, Error> {
-    let stages = graph.stages()?;
-    let lowered = lower::lower(
-        graph,
-        &stages,
-        &fuse::fuse(graph, &stages),
-        &long_sums::long_sums(graph, &stages),
-        tile,
-    );
+    let lowered = lower::lower(graph, tile)?;
     let inputs = graph.inputs().iter().map(|shape| Port::of(shape)).collect();
     let outputs = (0..graph.outputs().len()).map(|index| Port::of(graph.output_shape(index))).collect();
     Ok(place::place(lowered, inputs, outputs))

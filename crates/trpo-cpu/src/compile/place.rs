@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use super::lower::{Lowered, Region, Step};
+use super::check::check;
+use super::lower::{Lowered, Region, Step, Sweep};
 use super::view::View;
 use super::{Code, Port};
 use crate::LINE;
 use crate::buffer::Buffer;
-use crate::instruction::{Bank, Instruction, Operand};
+use crate::instruction::{Bank, Block, Instruction, Loop, Operand};
 use crate::kernel::Kernel;
 
 pub(super) fn place(lowered: Lowered, inputs: Vec<Port>, outputs: Vec<Port>) -> Code {
-    let Lowered { phases, regions, constants, totals } = lowered;
+    let Lowered { phases, regions, constants, totals, loops } = lowered;
+    check(&phases, &regions, &loops, inputs.len());
     let steps: Vec<&Step> = phases.iter().flatten().collect();
     let mut offsets = vec![0; regions.len()];
     let scratch_length = place_reusing(Bank::Scratch, &regions, &steps, &mut offsets);
@@ -22,10 +24,15 @@ pub(super) fn place(lowered: Lowered, inputs: Vec<Port>, outputs: Vec<Port>) -> 
     for (region, values) in constants {
         constant_values[span(region)].copy_from_slice(&values);
     }
+    let placed = |&Sweep { repeats, records, .. }: &Sweep| Loop { start: offsets[records], ..repeats };
+    let block = |steps: &[Step]| Block {
+        instructions: steps.iter().map(|step| resolve(step, &regions, &offsets)).collect(),
+        repeats: steps[0].within.map(|index| placed(&loops[index])),
+    };
     Code {
         phases: phases
             .each_ref()
-            .map(|steps| steps.iter().map(|step| resolve(step, &regions, &offsets)).collect()),
+            .map(|steps| steps.chunk_by(|a, b| a.within == b.within).map(block).collect()),
         constants: constant_values,
         scratch_length,
         shared_length,
@@ -99,28 +106,13 @@ fn resolve(step: &Step, regions: &[Region], offsets: &[usize]) -> Instruction {
         };
         starts = starts.into_iter().flat_map(along).collect();
     }
-    let depth = match step.kernel {
-        Kernel::Matmul(_) => views[1].shape[leading + 1],
-        _ => views[1].shape[leading],
-    };
-    let (height, length) = (out.shape[leading], out.shape[leading + 1]);
-    // The kernels' memory safety rests on this: each view is what they take it for, and is in bounds.
-    for (index, view) in step.views.iter().enumerate() {
-        let matrix = match (step.kernel, index) {
-            (Kernel::Matmul(_), 1) => [height, depth],
-            (Kernel::Matmul(_), 2) | (Kernel::Reduce(_), 1) => [depth, length],
-            _ => [height, length],
-        };
-        assert!(view.shape == [&out.shape[..leading], &matrix].concat(), "operands that do not fit");
-        assert!(view.end() <= regions[view.region].length, "a view outside its region");
-    }
     Instruction {
         kernel: step.kernel,
         operands: views.map(|view| Operand {
             bank: regions[view.region].bank.index(),
             strides: [view.strides[leading], view.strides[leading + 1]],
         }),
-        extent: [height, length, depth],
+        extent: step.extent(),
         starts,
     }
 }

@@ -6,6 +6,9 @@ use super::Builder;
 use crate::shape::{counts_rows, resized};
 use crate::{Id, Node, Op};
 
+/// Concatenations are taken apart up to this many pieces, or a few nodes could multiply them without bound.
+const MOST_PIECES: usize = 1024;
+
 impl Builder {
     /// The same elements in another shape.
     pub fn reshape(&mut self, x: Id, shape: &[usize]) -> Id {
@@ -63,7 +66,7 @@ impl Builder {
             Op::Slice { axis: earlier, start } if earlier == axis => {
                 self.slice(operands[0], axis, start + range.start..start + range.end)
             }
-            Op::Concat(joined) if joined == axis && !range.is_empty() => {
+            Op::Concat(joined) if joined == axis && !range.is_empty() && operands.len() <= MOST_PIECES => {
                 let mut parts = Vec::new();
                 for (part, span) in self.parts(x, axis) {
                     let (start, end) = (range.start.max(span.start), range.end.min(span.end));
@@ -79,8 +82,12 @@ impl Builder {
 
     /// Joins values along an axis.
     pub fn concat(&mut self, values: &[Id], axis: usize) -> Id {
-        let parts = values.iter().flat_map(|&value| self.parts(value, axis));
-        let parts: Vec<Id> = parts.filter(|(_, span)| !span.is_empty()).map(|(part, _)| part).collect();
+        let pieces = values.iter().flat_map(|&value| self.parts(value, axis)).map(|(part, _)| part);
+        let mut parts: Vec<Id> = pieces.take(MOST_PIECES + 1).collect();
+        if parts.len() > MOST_PIECES {
+            parts = values.to_vec();
+        }
+        parts.retain(|&part| self.shape(part)[axis] > 0);
         match parts[..] {
             [] => values[0],
             [only] => only,
@@ -118,7 +125,8 @@ impl Builder {
     /// The pieces that `x` was joined from along `axis`, each with the span that it covers.
     fn parts(&self, x: Id, axis: usize) -> Vec<(Id, Range<usize>)> {
         let node = &self.nodes[x];
-        let parts = if node.op == Op::Concat(axis) { &node.operands[..] } else { &[x] };
+        let joined = node.op == Op::Concat(axis) && node.operands.len() <= MOST_PIECES;
+        let parts = if joined { &node.operands[..] } else { &[x] };
         let mut end = 0;
         let span = |&part: &Id| {
             let start = end;

@@ -84,6 +84,7 @@ impl Builder {
             Op::Permute(ref axes) => self.permute(x[0], axes),
             Op::Slice { axis, start } => self.slice(x[0], axis, start..start + node.shape[axis]),
             Op::Concat(axis) => self.concat(&x, axis),
+            Op::Scan(ref scan) => self.intern_scan(scan, &x),
         }
     }
 
@@ -96,7 +97,7 @@ impl Builder {
     }
 
     /// The number that fills a value, if one does.
-    fn uniform(&self, id: Id) -> Option<f32> {
+    pub(crate) fn uniform(&self, id: Id) -> Option<f32> {
         match self.nodes[self.unexpanded(id)].op {
             Op::Scalar(Bits(value)) => Some(value),
             _ => None,
@@ -110,6 +111,11 @@ impl Builder {
     /// The first operand of `id`, if `id` is an `op`.
     fn operand_of(&self, op: &Op, id: Id) -> Option<Id> {
         (self.nodes[id].op == *op).then(|| self.nodes[id].operands[0])
+    }
+
+    /// Makes whoever builds `old` again get `new`, which has the same value.
+    pub(crate) fn replace(&mut self, old: Id, new: Id) {
+        self.known.insert(self.nodes[old].clone(), new);
     }
 
     pub(crate) fn intern(&mut self, op: Op, operands: &[Id], shape: Vec<usize>) -> Id {

@@ -7,7 +7,6 @@ mod verify;
 use burn::module::Module;
 use burn::tensor::Tensor;
 
-use crate::shape::counts_rows;
 use crate::{Error, Graph, ROWS, Stage, catch_panic, trace};
 pub use outline::Outline;
 pub use parameters::Parameter;
@@ -18,6 +17,7 @@ pub use parameters::Parameter;
 pub struct TracedModule {
     graph: Graph,
     layout: Vec<Parameter>,
+    sequence_length: usize,
 }
 
 impl TracedModule {
@@ -34,21 +34,31 @@ impl TracedModule {
             let module = module.valid().to_device(inputs.device());
             vec![forward(&parameters::view_of(module, &layout, inputs.get(0)), inputs.get(1))]
         })?;
-        Ok((Self::by_rows(graph, layout)?, theta))
+        Ok((Self::by_rows(graph, layout)?.in_proportion()?, theta))
     }
 
     /// The same parameters in another graph of (θ, rows) ↦ rows, such as one that calls this one.
     pub fn with_graph(&self, graph: Graph) -> Result<Self, Error> {
+        self.with_graph_of_sequences(graph, 1)?.in_proportion()
+    }
+
+    /// The same for a graph that takes its rows in sequences of this many steps.
+    pub fn with_graph_of_sequences(&self, graph: Graph, steps: usize) -> Result<Self, Error> {
         match graph.inputs() {
             [theta, rows]
                 if *theta == [self.parameter_count()]
-                    && matches!(rows[..], [rows, _] if counts_rows(rows))
+                    && matches!(rows[..], [ROWS, _])
                     && graph.outputs().len() == 1 =>
             {
-                Self::by_rows(graph, self.layout.clone())
+                Ok(Self { sequence_length: steps, ..Self::by_rows(graph, self.layout.clone())? })
             }
             _ => Err(Error::Failed("it does not map these parameters and rows to rows".into())),
         }
+    }
+
+    /// Whatever can be stored passes through here, so that it can be loaded too.
+    fn in_proportion(self) -> Result<Self, Error> {
+        self.graph.check_proportion().map(|()| self)
     }
 
     /// Refuses a graph unless it maps each row to a row by itself.
@@ -59,7 +69,7 @@ impl TracedModule {
         if graph.output_shape(0)[0] != graph.inputs()[1][0] {
             return Err(Error::Failed("its output does not have one row for each row of its input".into()));
         }
-        Ok(Self { graph, layout })
+        Ok(Self { graph, layout, sequence_length: 1 })
     }
 
     /// The graph of (θ, rows) ↦ rows.
@@ -79,7 +89,7 @@ impl TracedModule {
 
     /// How many rows in a run it takes at once: 1, unless it is a recurrent module unrolled.
     pub fn sequence_length(&self) -> usize {
-        self.graph.inputs()[1][0] / ROWS
+        self.sequence_length
     }
 
     /// Values in a row of the input.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Parameter, TracedModule};
+use crate::shape::counts_rows;
 use crate::{Bits, ConvolutionPart, Error, Graph, Id, Node, Op, ROWS};
 
 /// A [`TracedModule`] less the values of its constants, which can be too many for a text format.
@@ -45,7 +46,9 @@ impl TracedModule {
         let ports: Vec<&[usize]> =
             graph.inputs().iter().map(Vec::as_slice).chain([graph.output_shape(0)]).collect();
         match ports[..] {
-            [&[count], [ROWS, _], [ROWS, _]] if fills(&parameters, count) => Self::by_rows(graph, parameters),
+            [&[count], &[ROWS, width], [ROWS, _]] if fills(&parameters, count) && !counts_rows(width) => {
+                Self::by_rows(graph, parameters)?.in_proportion()
+            }
             _ => Err(Error::Damaged("it does not map its parameters and rows to rows".into())),
         }
     }
@@ -58,5 +61,5 @@ fn fills(parameters: &[Parameter], count: usize) -> bool {
             start.checked_add(shape.iter().try_fold(1_usize, |size, &length| size.checked_mul(length))?)?;
         (*range == (start..end)).then_some(end)
     });
-    end.is_some_and(|end| count == if crate::shape::counts_rows(end) { end.saturating_add(1) } else { end })
+    end.is_some_and(|end| count == if counts_rows(end) { end.saturating_add(1) } else { end })
 }

@@ -126,6 +126,7 @@ impl Writer<'_> {
                 self.node("Slice", &[x[0], &start, &end, &axis], None)
             }
             Op::Concat(axis) => self.node("Concat", x, Attribute::int("axis", axis as i64)),
+            Op::Scan(_) => unreachable!("a recurrent module is exported as its one step"),
         }
     }
 

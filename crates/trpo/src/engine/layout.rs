@@ -1,5 +1,7 @@
 //! Moves rows to an engine.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use trpo_cpu::Column;
@@ -29,9 +31,9 @@ impl Rows {
         }
     }
 
-    fn is_for(&self, engine: &Engine) -> bool {
+    fn is_for(&self, engine: &Engine, sequence_length: usize) -> bool {
         match self {
-            Self::Cpu(_) => engine.device().is_none(),
+            Self::Cpu(column) => engine.device().is_none() && column.holds_sequences_of(sequence_length),
             Self::Burn(tiles) => engine.device().is_some_and(|device| tiles.suits(device)),
         }
     }
@@ -40,14 +42,6 @@ impl Rows {
         match self {
             Self::Cpu(column) => column.is_on_demand(),
             Self::Burn(tiles) => tiles.source.is_some(),
-        }
-    }
-
-    /// The rows with these indices, of some that are not read on demand.
-    pub(crate) fn pick(&self, picked: &[usize]) -> Self {
-        match self {
-            Self::Cpu(column) => Self::Cpu(Arc::new(column.pick(picked))),
-            Self::Burn(tiles) => Self::Burn(tiles.pick(picked)),
         }
     }
 
@@ -89,48 +83,63 @@ impl<'a> Layout<'a> {
         self.steps.div_ceil(self.length)
     }
 
-    /// The steps in this many sequences, which sums over them are divided by.
-    pub(crate) fn steps_in(self, sequences: usize) -> f64 {
-        (sequences * self.length) as f64
-    }
-
     /// The sequences that hold about this many steps.
     pub(crate) fn sequences_for(self, steps: usize) -> usize {
         steps.div_ceil(self.length)
     }
 
-    /// The steps of one sequence.
-    pub(crate) fn steps_of(self, sequence: usize) -> impl Iterator<Item = usize> {
-        (sequence * self.length..(sequence + 1) * self.length).map(move |step| step % self.steps)
+    /// The picked sequences of some rows that are not read on demand.
+    pub(crate) fn pick(self, rows: &Rows, picked: &[usize]) -> Rows {
+        // Not the steps themselves: where those fill up the last sequence, they have another past.
+        let picked = Vec::from_iter(picked.iter().flat_map(|&sequence| self.rows_of(sequence)));
+        match rows {
+            Rows::Cpu(column) => Rows::Cpu(Arc::new(column.pick(&picked))),
+            Rows::Burn(tiles) => Rows::Burn(tiles.pick(&picked)),
+        }
     }
 
     /// Some values for each step: of the picked sequences, or else of all.
     pub(crate) fn rows<'b>(self, values: impl Into<Observations<'b>>, picked: Option<&[usize]>) -> Rows {
-        let (values, count) = (values.into(), picked.map_or(self.sequences(), <[usize]>::len));
-        let width = values.size() / self.steps * self.length;
+        let values = values.into();
+        let size = [self.sequences() * self.length, values.size() / self.steps];
         // They may have been placed for another network.
-        let fits = |placed: &&Rows| placed.size() == [self.sequences(), width] && placed.is_for(self.engine);
+        let fits = |placed: &&Rows| placed.size() == size && placed.is_for(self.engine, self.length);
         match (values.placed.filter(fits), picked) {
             (Some(placed), None) => placed.clone(),
-            (Some(placed @ Rows::Burn(_)), Some(picked)) if !placed.is_on_demand() => placed.pick(picked),
+            (Some(placed @ Rows::Burn(_)), Some(picked)) if !placed.is_on_demand() => {
+                self.pick(placed, picked)
+            }
             // On the host, a row is quicker to fetch from where its values lie together.
-            _ => self.rows_from_host(values.values, picked, count, width),
+            (_, Some(picked)) => self.rows_from_host(values, Some(&self.steps_in(picked))),
+            _ if self.steps == size[0] => self.rows_from_host(values, None),
+            _ => self.rows(values, Some(&Vec::from_iter(0..self.sequences()))),
         }
     }
 
-    fn rows_from_host(self, values: Values, picked: Option<&[usize]>, count: usize, width: usize) -> Rows {
-        match values {
+    /// The steps of these sequences, in turn.
+    pub(crate) fn steps_in(self, sequences: &[usize]) -> Cow<'_, [usize]> {
+        match self.length {
+            1 => sequences.into(),
+            _ => sequences
+                .iter()
+                .flat_map(|&sequence| self.rows_of(sequence))
+                .map(|row| row % self.steps)
+                .collect(),
+        }
+    }
+
+    fn rows_of(self, sequence: usize) -> Range<usize> {
+        sequence * self.length..(sequence + 1) * self.length
+    }
+
+    fn rows_from_host(self, values: Observations, steps: Option<&[usize]>) -> Rows {
+        let count = steps.map_or(self.steps, <[usize]>::len);
+        let width = values.size() / self.steps;
+        match values.values {
             Values::Floats(values) => {
-                let (whole, rest) = values.split_at(values.len() - values.len() % width);
-                let last = Vec::from_iter(
-                    rest.iter().chain(values.iter().cycle()).take(width * rest.len().min(1)).copied(),
-                );
-                let row = |row: usize| {
-                    let start = picked.map_or(row, |picked| picked[row]) * width;
-                    whole.get(start..start + width).unwrap_or(&last)
-                };
+                let row = |row: usize| &values[steps.map_or(row, |steps| steps[row]) * width..][..width];
                 match self.engine.device() {
-                    None => Rows::Cpu(Arc::new(Column::from_rows(count, width, row))),
+                    None => Rows::Cpu(Arc::new(Column::from_rows(count, width, self.length, row))),
                     Some(device) => Rows::Burn(Tiles::upload(
                         count,
                         width,
@@ -140,12 +149,13 @@ impl<'a> Layout<'a> {
                 }
             }
             Values::Packed(packed) => {
-                let (packed, picked) = (packed.clone(), picked.map(<[usize]>::to_vec));
+                let packed = packed.clone();
+                let steps = steps.map(<[usize]>::to_vec);
                 let read = Arc::new(move |row: usize, start: usize, values: &mut [f32]| {
-                    packed.read(picked.as_ref().map_or(row, |picked| picked[row]) * width + start, values);
+                    packed.read(steps.as_ref().map_or(row, |steps| steps[row]) * width + start, values);
                 });
                 match self.engine.device() {
-                    None => Rows::Cpu(Arc::new(Column::on_demand(count, width, read))),
+                    None => Rows::Cpu(Arc::new(Column::on_demand(count, width, self.length, read))),
                     Some(device) if self.engine.is_gpu() && 4 * count * width <= UPLOADED_PIXEL_BYTES => {
                         Rows::Burn(Tiles::upload(count, width, |row, values| read(row, 0, values), device))
                     }

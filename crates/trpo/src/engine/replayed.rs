@@ -31,10 +31,11 @@ impl Replayed {
         cut.extend(graph.outputs().iter().filter(|&&id| stages[id] == Stage::PerRow));
         let per_row = graph.nodes().iter().filter(|node| row_axis(&node.shape).is_some());
         let widest = per_row.map(|node| width(&node.shape)).max().unwrap_or(1);
+        let sequence = graph.sequence_length();
         Ok(Self {
             parts: graph.cut(&cut),
             reductions,
-            tile_rows: tile_rows(widest, device),
+            tile_rows: (tile_rows(widest, device) / sequence).max(1) * sequence,
             device: device.clone(),
         })
     }
