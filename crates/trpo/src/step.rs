@@ -33,14 +33,12 @@ pub(crate) fn step_with_critic(
     // Rebuilt, so that it borrows for no longer than the surrogate.
     let fit = fit.map(|Fit { critic, targets }| Fit { critic, targets });
     let update = Update { surrogate, settings, rng, fit };
-    let Step { theta, report } = if (gradient_norm as f32).is_normal() {
-        method.step(update)?
-    } else if gradient_norm < 1.0 {
-        // The critic still has something to learn.
-        update.fit.is_some().then(|| method.step(update)).transpose()?;
-        Step::stay(StepOutcome::ZeroGradient)
-    } else {
+    let Step { theta, report } = if !(gradient_norm as f32).is_finite() {
         Step::stay(StepOutcome::NonFiniteGradient)
+    } else if surrogate.is_flat() {
+        method.step(update)?.with_no_gradient(surrogate)?
+    } else {
+        method.step(update)?
     };
     if let Some(theta) = theta {
         policy.theta = theta;
@@ -99,6 +97,19 @@ impl Step {
         (report.residual, report.solver_stop, report.fisher_products) =
             (solution.residual, Some(solution.stop), solution.products);
         self
+    }
+
+    /// Names the cause if a method went nowhere from a flat surrogate, as by dividing by ‖g‖ or by adding g.
+    fn with_no_gradient(self, surrogate: &Surrogate) -> Result<Self, Error> {
+        let decided = match &self.theta {
+            Some(theta) => {
+                let change = theta.plus(-1.0, surrogate.policy().parameters());
+                change.dot(&change).read()? > 0.0
+            }
+            None => self.report.outcome == StepOutcome::Declined,
+        };
+        let report = StepReport { outcome: StepOutcome::ZeroGradient, ..self.report };
+        Ok(if decided { self } else { Self { theta: None, report } })
     }
 
     fn measured(surrogate: &Surrogate, theta: Vector, found: Measurement) -> Result<Self, Error> {

@@ -32,7 +32,9 @@ pub use vanilla::Vanilla;
 
 /// A rule that updates a policy.
 pub trait Method: Send {
-    /// Says where the policy goes. The caller moves it, unless the gradient is zero or not finite.
+    /// Says where the policy goes. It is asked whenever the gradient is finite, even if that is
+    /// [zero](Surrogate::is_flat). A step that then fails or goes nowhere is reported as
+    /// [`ZeroGradient`](crate::StepOutcome::ZeroGradient).
     fn step(&mut self, update: Update) -> Result<Step, Error>;
 
     /// Whether [`step`](Self::step) trains the critic too. If not, the critic is fitted beside it.

@@ -1,4 +1,4 @@
-use crate::{Error, Method, Step, Update, natural_direction};
+use crate::{Error, Method, Step, StepOutcome, Update, natural_direction};
 
 /// The natural policy gradient, which maximises the model g·s − (c/2) sᵀFs of L − c · KL.
 ///
@@ -12,6 +12,9 @@ pub struct Natural;
 
 impl Method for Natural {
     fn step(&mut self, Update { surrogate, settings, rng, .. }: Update) -> Result<Step, Error> {
+        if surrogate.is_flat() {
+            return Ok(Step::stay(StepOutcome::ZeroGradient));
+        }
         let natural = natural_direction(surrogate, settings, rng)?;
         let mut step = match natural.fault() {
             Some(outcome) => Step::stay(outcome),

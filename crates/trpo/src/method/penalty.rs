@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::{Adam, Error, Method, Objective, Step, Terms, Update};
+use crate::{Adam, Error, Method, Objective, Step, StepOutcome, Terms, Update};
 
 /// Maximises the penalised objective itself, with many small steps of Adam.
 ///
@@ -25,6 +25,9 @@ fn penalized(terms: &Terms) -> Tensor<2> {
 
 impl Method for Penalty {
     fn step(&mut self, Update { surrogate, settings, rng, .. }: Update) -> Result<Step, Error> {
+        if surrogate.is_flat() {
+            return Ok(Step::stay(StepOutcome::ZeroGradient));
+        }
         let (policy, c) = (surrogate.policy(), settings.penalty * self.doublings.exp2());
         let objective = Objective::new(surrogate, penalized, c)?;
         let (mut theta, mut adam) = (policy.parameters().clone(), self.adam.clone());

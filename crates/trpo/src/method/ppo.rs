@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::{Adam, Error, Fit, Method, Objective, Pace, Scalar, Step, Terms, Update, Vector};
+use crate::{Adam, Error, Fit, Method, Objective, Pace, Scalar, Step, StepOutcome, Terms, Update, Vector};
 
 /// Proximal policy optimisation, in the form that Stable-Baselines3 gives it.
 ///
@@ -23,6 +23,9 @@ fn clipped(terms: &Terms) -> Tensor<2> {
 
 impl Method for Ppo {
     fn step(&mut self, Update { surrogate, settings, rng, fit }: Update) -> Result<Step, Error> {
+        if surrogate.is_flat() && fit.is_none() {
+            return Ok(Step::stay(StepOutcome::ZeroGradient));
+        }
         let (policy, engine, batch) = (surrogate.policy(), surrogate.policy().engine(), surrogate.batch());
         let objective =
             Objective::new(surrogate, clipped, settings.clip)?.standardizing(settings.standardize_advantages);
@@ -48,7 +51,8 @@ impl Method for Ppo {
                 *critic = trained;
             }
         }
-        Ok(step)
+        // With no gradient, only the critic had something to learn.
+        Ok(if surrogate.is_flat() { Step::stay(StepOutcome::ZeroGradient) } else { step })
     }
 
     fn trains_critic(&self) -> bool {

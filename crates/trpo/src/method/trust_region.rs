@@ -1,4 +1,4 @@
-use crate::{Error, KlStatistic, Method, Step, Update, natural_direction};
+use crate::{Error, KlStatistic, Method, Step, StepOutcome, Update, natural_direction};
 
 /// TRPO: maximise the surrogate L(θ) subject to KL(old ‖ new) ≤ δ.
 ///
@@ -10,6 +10,9 @@ pub struct TrustRegion;
 
 impl Method for TrustRegion {
     fn step(&mut self, Update { surrogate, settings, rng, .. }: Update) -> Result<Step, Error> {
+        if surrogate.is_flat() {
+            return Ok(Step::stay(StepOutcome::ZeroGradient));
+        }
         let (theta, delta) = (surrogate.policy().parameters(), settings.kl_limit);
         let natural = natural_direction(surrogate, settings, rng)?;
         if let Some(outcome) = natural.fault() {

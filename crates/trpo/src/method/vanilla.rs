@@ -1,4 +1,4 @@
-use crate::{Error, Method, Step, Update};
+use crate::{Error, Method, Step, StepOutcome, Update};
 
 /// The plain policy gradient, which with a critic as its baseline is advantage actor-critic.
 ///
@@ -12,6 +12,9 @@ pub struct Vanilla;
 
 impl Method for Vanilla {
     fn step(&mut self, Update { surrogate, settings, .. }: Update) -> Result<Step, Error> {
+        if surrogate.is_flat() {
+            return Ok(Step::stay(StepOutcome::ZeroGradient));
+        }
         Step::by(surrogate, settings.step_size, surrogate.gradient())
     }
 }

@@ -3,8 +3,9 @@
 use burn::tensor::activation::tanh;
 use trpo::method::{Natural, Penalty, Ppo, TrustRegion, Vanilla};
 use trpo::{
-    Batch, CompiledPolicy, Engine, Estimator, FisherEstimate, KlStatistic, Method, StepOutcome, StepSettings,
-    Surrogate, Trpo,
+    Agent, Batch, CompiledCritic, CompiledPolicy, Engine, Error, Estimator, Experience, FisherEstimate,
+    KlStatistic, Method, MlpConfig, Step, StepOutcome, StepReport, StepSettings, Surrogate, Trajectory, Trpo,
+    Update, UpdateSettings,
 };
 
 use crate::fixtures::*;
@@ -174,6 +175,75 @@ fn no_method_moves_without_a_gradient_or_into_nan() {
         let tame = StepSettings { step_size: 0.01, ..StepSettings::default() };
         assert!(change_by(&mut *method, &Engine::cpu(), &module, &samples.batch(), &tame).1.accepted());
     }
+}
+
+/// A method in one function.
+struct Own(fn(&Surrogate, &StepSettings) -> Result<Step, Error>);
+
+impl Method for Own {
+    fn step(&mut self, Update { surrogate, settings, .. }: Update) -> Result<Step, Error> {
+        self.0(surrogate, settings)
+    }
+}
+
+fn on_equal_advantages(method: &mut dyn Method, engine: &Engine) -> (Vec<f32>, StepReport) {
+    let module = Table::logits(&[1.0, -2.0]);
+    let batch = Batch::new(&[0.0; 2], &[0.0, 1.0], &[3.0; 2]);
+    change_by(method, engine, &module, &batch, &StepSettings::default())
+}
+
+#[test]
+fn a_method_decides_what_to_do_with_no_gradient() {
+    for engine in engines() {
+        let mut decay = Own(|surrogate, _| Step::by(surrogate, -0.25, surrogate.policy().parameters()));
+        let (change, report) = on_equal_advantages(&mut decay, &engine);
+        assert_eq!((change, report.outcome), (vec![-0.25, 0.5], StepOutcome::Accepted));
+        assert!(report.kl > 0.0 && report.gradient_norm == 0.0);
+        let mut decline = Own(|_, _| Ok(Step::stay(StepOutcome::Declined)));
+        assert_eq!(on_equal_advantages(&mut decline, &engine).1.outcome, StepOutcome::Declined);
+    }
+}
+
+#[test]
+fn a_method_that_needs_a_gradient_stays_and_reports_that_it_had_none() {
+    let own = [
+        Own(|surrogate, _| Step::by(surrogate, 0.1 / surrogate.gradient_norm(), surrogate.gradient())),
+        Own(|surrogate, _| Step::by(surrogate, 0.1, surrogate.gradient())),
+        Own(|surrogate, settings| {
+            Step::search(surrogate, &trpo::natural_direction(surrogate, settings, &mut rng(0))?.x, settings)
+        }),
+    ];
+    for mut method in own.map(|own| Box::new(own) as Box<dyn Method>).into_iter().chain(all_methods()) {
+        let state = method.save().unwrap();
+        for engine in engines() {
+            let (change, report) = on_equal_advantages(&mut *method, &engine);
+            assert_eq!((change, report.outcome), (vec![0.0; 2], StepOutcome::ZeroGradient));
+        }
+        assert_eq!(method.save().unwrap(), state);
+    }
+}
+
+#[test]
+fn with_no_gradient_ppo_still_trains_its_critic() {
+    let engine = Engine::cpu();
+    // With one step, the advantage is the mean of all.
+    let experience = Experience {
+        observations: vec![0.5].into(),
+        actions: vec![1.0],
+        rewards: vec![9.0],
+        trajectories: vec![Trajectory { steps: 1, cut_at: None }],
+        branches: None,
+    };
+    let critic = MlpConfig::default().init_critic(1, &mut rng(0), &burn::tensor::Device::flex());
+    let critic = CompiledCritic::new(&engine, &critic, 1).unwrap();
+    let before = critic.values(&[0.5]).unwrap();
+    let policy = CompiledPolicy::new(&engine, &Table::logits(&[1.0, -2.0]), 1).unwrap();
+    let mut agent = Agent::new(policy, Some(critic), 0);
+    agent.method = Box::<Ppo>::default();
+    let report = agent.update(&experience, &UpdateSettings::default()).unwrap();
+    assert_eq!(report.step.outcome, StepOutcome::ZeroGradient);
+    assert_eq!(agent.policy.parameters().to_vec().unwrap(), [1.0, -2.0]);
+    assert!(agent.critic.unwrap().values(&[0.5]).unwrap() > before);
 }
 
 #[test]
