@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -52,6 +53,20 @@ def test_a_script_that_dies_leaves_its_run_and_says_where(ending):
     (kept,) = temporary_runs()
     assert f"kept in {kept}" in message
     assert trpo.TRPO.load(kept).num_timesteps == 512
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs to be told the exit status")
+@pytest.mark.parametrize("status", [0, 3])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "model.learn(512); sys.exit({})",
+        "def main(model): model.learn(512); 1 / 0\ntry: main(globals().pop('model'))\nexcept Exception: exit({})",
+    ],
+)
+def test_a_script_that_exits_keeps_its_run_unless_it_has_succeeded(ending, status):
+    message = script(START + ending.format(status)).stderr
+    assert [f"kept in {kept}" in message for kept in temporary_runs()] == [True] * bool(status)
 
 
 @pytest.mark.parametrize("ending", ["model.learn(512)", "model.learn(512).save('run'); 1 / 0", "1 / 0"])
@@ -176,6 +191,28 @@ def test_a_damaged_run_loads_and_is_saved_over(name):
     assert metrics("run")[-1]["iteration"] == 4
 
 
+def test_the_damaged_lines_are_set_aside_once_and_a_cut_config_is_no_obstacle():
+    tiny("CartPole-v1").learn(512).save("run")
+    damaged = b"what?\n" + Path("run/metrics.jsonl").read_bytes()
+    Path("run/metrics.jsonl").write_bytes(damaged)
+    Path("run/config.toml").write_text("format_version = 1\nste")
+    model = trpo.TRPO.load("run", out="run")
+    model.save("run")
+    model.learn(1)
+    assert [path.read_bytes() for path in Path("run").glob("*.damaged")] == [damaged]
+
+
+def test_a_run_that_diverges_saves_every_whole_iteration():
+    model = trpo.TRPO("Pendulum-v1", settings={"critic.learning_rate": 1e18})
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="diverged"):
+            model.learn(10_000)
+    model.save("run")
+    loaded = trpo.TRPO.load("run")
+    assert loaded.num_timesteps == model.num_timesteps > 0
+    assert len({each.predict(np.ones(3), deterministic=True)[0].item() for each in [model, loaded]}) == 1
+
+
 @posix
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_forked_child_leaves_the_lock_to_its_parent():
@@ -228,10 +265,13 @@ class Turning(gymnasium.Env):
         return np.zeros(1, np.float32), (1 - action) / 2 if Turning.has_turned else action, True, False, {}
 
 
-@pytest.mark.filterwarnings("ignore:.*new episodes")
+@pytest.mark.filterwarnings("ignore:.*(new episodes|no whole spare)")
+@pytest.mark.parametrize("loses_checkpoints", [False, True])
 @pytest.mark.parametrize("form", [lambda: Turning, Turning, lambda: SyncVectorEnv([Turning] * 4)])
-def test_the_best_policy_is_kept_through_a_decline_and_a_resume(form, monkeypatch):
+def test_the_best_policy_is_kept_through_a_decline_and_a_resume(form, loses_checkpoints, monkeypatch):
     tiny(form(), QUICK).learn(1500).save("run")
+    for path in Path("run").glob("checkpoint*") if loses_checkpoints else ():
+        path.unlink()
     monkeypatch.setattr(Turning, "has_turned", True)
     trpo.TRPO.load("run", env=form()).learn(8000).save("run")
     chosen = [

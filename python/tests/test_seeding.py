@@ -4,13 +4,15 @@ import pickle
 import random
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
 import pytest
-from environments import Endless, Global
+from environments import Counting, Endless, Global
 from gymnasium.spaces import Box
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from gymnasium.wrappers import NormalizeObservation
@@ -114,3 +116,18 @@ def test_a_built_in_task_touches_neither_numpy_nor_the_globals():
         "assert random.getstate() == before and 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_runs_on_two_threads_neither_wait_for_each_other_nor_move_the_users_numbers():
+    meeting = threading.Barrier(2, timeout=30)
+
+    class Meeting(Counting):
+        def step(self, action):
+            meeting.wait()
+            return super().step(np.random.randint(2))
+
+    np.random.seed(1)
+    models = [tiny(Meeting(), {"rollout.normalize": False}, seed=seed) for seed in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        assert [model.num_timesteps for model in pool.map(lambda model: model.learn(1), models)] == [256] * 2
+    assert np.random.get_state()[1][0] == 1

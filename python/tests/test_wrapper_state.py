@@ -172,3 +172,53 @@ def test_normalised_rewards_are_learned_from_but_not_scored():
     plain = last(partial(Counting, 50.0))
     assert normalized["explained_variance"] != plain["explained_variance"]
     assert normalized["eval_return"] == plain["eval_return"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: NormalizeObservation(Offset()),
+        lambda: gymnasium.wrappers.vector.NormalizeObservation(SyncVectorEnv([Offset] * 2)),
+    ],
+    ids=["single", "vector"],
+)
+def test_an_object_that_is_given_to_load_takes_the_statistics(make):
+    tiny(make(), RAW).learn(512).save("run")
+    trpo.TRPO.load("run", env=(env := make()))
+    assert env.obs_rms.count > 512
+
+
+class Reading(gymnasium.Wrapper):
+    """Has its own place in a data set, logs to the user's list, and opens a file when it first steps."""
+
+    def __init__(self, row, log):
+        super().__init__(Counting())
+        self.row, self.log, self.descriptor = row, log, None
+
+    def step(self, action):
+        assert self.descriptor in (None, id(self))
+        self.row, self.descriptor = self.row + 1, id(self)
+        self.log.append(0)
+        return self.env.step(action)
+
+
+def test_loading_leaves_each_copy_its_own_state_and_evaluation_its_own_handles():
+    made, log = [], []
+    make = recording(made, lambda: Reading(10_000 * len(made), log))
+    tiny(make, RAW | {"eval.every": 1}).learn(256).save("run")
+    log.append(1)
+    made.clear()
+    before = list(log)
+    model = trpo.TRPO.load("run", env=make)
+    assert [env.row for env in made[:9]] == [10_000 * index for index in range(9)]
+    assert log == before
+    model.learn(1)
+
+
+def test_the_users_own_wrapper_outside_the_normaliser_counts():
+    class Fee(gymnasium.RewardWrapper):
+        def reward(self, reward):
+            return reward - 5
+
+    tiny(lambda: Fee(Fee(normalizing_rewards())), out="run").learn(100)
+    assert all(total == pytest.approx(40 * length) for total, length in episodes("run"))

@@ -10,7 +10,17 @@ from trpo._sources import Source
 _Path: TypeAlias = str | PathLike[str]
 _Floats: TypeAlias = NDArray[np.float32]
 
-__all__ = ["VERSION", "Actor", "Policy", "Record", "Run", "command", "holds_run", "write_report"]
+__all__ = [
+    "VERSION",
+    "Actor",
+    "Policy",
+    "Record",
+    "Run",
+    "command",
+    "holds_run",
+    "remove_on_success",
+    "write_report",
+]
 
 VERSION: str
 
@@ -68,4 +78,5 @@ class Run:
 
 def command(words: Sequence[str]) -> int: ...
 def holds_run(folder: _Path) -> bool: ...
+def remove_on_success(folders: Sequence[_Path], message: str) -> bool: ...
 def write_report(folders: Sequence[_Path], page: _Path) -> list[str]: ...

@@ -14,7 +14,7 @@ from trpo._flat import Flat, Floats, of_copy
 from trpo._generators import GlobalGenerators
 from trpo._layers import Env, Vector, local_copies
 from trpo._masks import ATTRIBUTE, KEY, MaskOrigin, ObservedMask, mask_reader
-from trpo._taps import RewardTap, before_normalizing
+from trpo._taps import RewardTap, true_reward
 from trpo._wrapper_state import WrapperState
 
 LATE_MASK = f"the environment gives info[{KEY!r}] now, so its `reset` must give that too"
@@ -33,7 +33,7 @@ class Request:
 
 
 class Adapter:
-    """`states` are the copies' wrappers. With `adopts` they are ours to change, and not the user's."""
+    """`states` are the copies' wrappers. With `adopts` they take what a stored run's have learned."""
 
     def __init__(self, request: Request, copies: int, states: Sequence[WrapperState], adopts: bool) -> None:
         self._request = request
@@ -48,8 +48,8 @@ class Adapter:
         # The last step's true rewards, where those in `outcomes` are normalised or clipped.
         self.scores: NDArray[np.float64] | None = None
         self.lost_lives: NDArray[np.float64] | None = None
-        # Each layer that gives true rewards, and its part of `scores`.
-        self._scored: list[tuple[Env | Vector, NDArray[np.float64]]] = []
+        # Each layer whose rewards are a term of the true ones, its sign, and its part of `scores`.
+        self._scored: list[tuple[Env | Vector, int, NDArray[np.float64]]] = []
         self._taps: list[RewardTap] = []
 
         self._states = states
@@ -71,7 +71,7 @@ class Adapter:
 
     def enter(self) -> None:
         self._request.generators.enter()
-        self._taps = [RewardTap(layer, scores) for layer, scores in self._scored]
+        self._taps = [RewardTap(*term) for term in self._scored]
 
     def leave(self) -> None:
         while self._taps:
@@ -83,16 +83,17 @@ class Adapter:
 
     def adopt(self, index: int, learned: str) -> None:
         if self._adopts and index < len(self._states):
-            self._states[index].adopt(learned)
+            self._states[index].adopt(learned, everything=self._request.evaluates)
             if self._request.evaluates:
                 self._states[index].freeze()
 
     def _score_before_normalizing(self, envs: Sequence[Env | Vector]) -> None:
         """`envs` are one for each copy, or one for all."""
-        inner = [before_normalizing(env) for env in envs]
-        if any(layer is not env for layer, env in zip(inner, envs, strict=True)):
+        terms = [true_reward(env) for env in envs]
+        if any(own != [(env, 1)] for own, env in zip(terms, envs, strict=True)):
             self.scores = np.zeros(len(self.outcomes))
-            self._scored = list(zip(inner, np.split(self.scores, len(inner)), strict=True))
+            parts = zip(terms, np.split(self.scores, len(envs)), strict=True)
+            self._scored = [(layer, sign, scores) for own, scores in parts for layer, sign in own]
 
     def _write_mask(self, index: int, mask: Any) -> None:
         if mask is None:

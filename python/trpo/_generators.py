@@ -22,7 +22,8 @@ class GlobalGenerators:
     """States of its own for those generators, which are in place between `enter` and `leave`.
 
     So training, each evaluation and the user's own code do not disturb each other's numbers.
-    With `takes_turns`, neither do runs on several threads.
+    With `takes_turns`, runs on several threads wait for each other. Without, one that comes second
+    leaves the generators as they are, since its environment may be what the first is waiting for.
     """
 
     def __init__(self, seed: int, takes_turns: bool = False) -> None:
@@ -34,8 +35,28 @@ class GlobalGenerators:
 
     def enter(self) -> None:
         # The main thread never waits, since Ctrl-C could leave it holding the lock.
-        if self._takes_turns and threading.current_thread() is not threading.main_thread():
-            self._has_turn = _TURN.acquire()
+        waits = self._takes_turns and threading.current_thread() is not threading.main_thread()
+        self._has_turn = _TURN.acquire(blocking=waits)
+        if not self._has_turn:
+            return
+        try:
+            self.put_in_place()
+        except BaseException:
+            self._end_turn()
+            raise
+
+    def leave(self) -> None:
+        if not self._has_turn:
+            return
+        try:
+            generators = _generators()[: len(self._outside)]
+            self._own = [generator.get_state() for generator in generators]
+            for generator, state in zip(generators, self._outside, strict=True):
+                generator.set_state(state)
+        finally:
+            self._end_turn()
+
+    def put_in_place(self) -> None:
         generators = _generators()
         self._outside = [generator.get_state() for generator in generators]
         for index, generator in enumerate(generators):
@@ -44,14 +65,9 @@ class GlobalGenerators:
             else:
                 generator.seed((self._seed + index) % 2**32)
 
-    def leave(self) -> None:
-        generators = _generators()[: len(self._outside)]
-        self._own = [generator.get_state() for generator in generators]
-        for generator, state in zip(generators, self._outside, strict=True):
-            generator.set_state(state)
-        if self._has_turn:
-            self._has_turn = False
-            _TURN.release()
+    def _end_turn(self) -> None:
+        self._has_turn = False
+        _TURN.release()
 
     def __enter__(self) -> None:
         self.enter()
@@ -62,7 +78,8 @@ class GlobalGenerators:
 
 def seed_for_good(seed: int) -> None:
     """For a process that holds nothing but an environment."""
-    GlobalGenerators(seed).enter()
+    # A forked worker may have inherited the lock from another thread, and has no use for it.
+    GlobalGenerators(seed).put_in_place()
 
 
 def _generators() -> list[Generator]:

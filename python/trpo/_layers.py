@@ -27,3 +27,7 @@ def time_limit(env: Env) -> int | None:
     """The shortest of its `TimeLimit`s. Its `spec` knows only the outermost, and only if it is registered."""
     limits = [layer for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
     return min((int(limit._max_episode_steps) for limit in limits), default=None)
+
+
+def is_gymnasiums(wrapper: Any) -> bool:
+    return type(wrapper).__module__.startswith("gymnasium.")

@@ -88,7 +88,7 @@ class TRPO:
         run, so with `env` it is the start of a new one. With `out`, which may be `path` itself, the run is
         kept there as it goes on.
         """
-        record = _core.Record.read(path) if _core.holds_run(path) else None
+        record = _read_run(path)
         policy = record.policy() if record else _core.Policy.load(path)
         if env is not None and not record:
             return cls(env, settings={"policy.from": path}, out=out)
@@ -300,6 +300,18 @@ class TRPO:
 def report(*folders: Path, out: Path = "report.html") -> list[str]:
     """Draws run folders as one HTML page, and returns what looks wrong in them."""
     return _core.write_report(folders, out)
+
+
+def _read_run(path: Path) -> _core.Record | None:
+    """None for a policy file, and for a folder that has only a policy and settings that are not whole."""
+    if not _core.holds_run(path):
+        return None
+    try:
+        return _core.Record.read(path)
+    except OSError:
+        if os.path.exists(os.path.join(path, "checkpoint.bin")):
+            raise
+        return None
 
 
 def _source(env: AnyEnv | None, seed: object) -> AbstractContextManager[Source | None]:

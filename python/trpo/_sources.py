@@ -79,9 +79,12 @@ class OneObject(Source):
         super().__init__(name_of(env), probe(env, seed))
         self._env = env
         self._state = self._wrapper_state(env)
+        self._is_new = True
 
     def _make(self, request: Request) -> Adapter:
-        return Separate(request, [self._env], [self._state], adopts=False)
+        adapter = Separate(request, [self._env], [self._state], adopts=self._is_new)
+        self._is_new = False
+        return adapter
 
     def _held_by_user(self) -> list[Env | Vector]:
         return [self._env]
@@ -131,7 +134,7 @@ class OneVector(Source):
         # The first copy's stands for the vector's own wrappers too.
         copies = local_copies(envs)
         self._states = [self._wrapper_state(*copies[:1], envs), *map(self._wrapper_state, copies[1:])]
-        self._is_new = self._function is not None
+        self._is_new = True
 
     def _make(self, request: Request) -> Adapter:
         try:

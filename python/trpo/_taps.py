@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import wrappers
 from numpy.typing import NDArray
 
-from trpo._layers import Env, Vector, layers
+from trpo._layers import Env, Vector, is_gymnasiums, layers
 
 # All that can move an episode on: of single, asynchronous and Atari's environments.
 PLAYING = ("step", "reset", "step_async", "reset_async", "send")
@@ -33,15 +33,16 @@ class Tap:
 
 
 class RewardTap(Tap):
-    """Adds the rewards of each `step` to an array."""
+    """Adds the rewards of each `step` to an array, or takes them away."""
 
-    def __init__(self, env: Env | Vector, totals: NDArray[np.float64]) -> None:
+    def __init__(self, env: Env | Vector, sign: int, totals: NDArray[np.float64]) -> None:
+        self._sign = sign
         self._totals = totals
         super().__init__(env, "step")
 
     def __call__(self, action: Any) -> Any:
         result = self._method(action)
-        self._totals += result[1]
+        self._totals += self._sign * np.asarray(result[1])
         return result
 
 
@@ -55,10 +56,19 @@ class UseTap(Tap):
         return self._method(*arguments, **named)
 
 
-def before_normalizing(env: Env | Vector) -> Any:
-    """The layer whose rewards the innermost `NormalizeReward` is given, or else `env` itself."""
+def true_reward(env: Env | Vector) -> list[tuple[Env | Vector, int]]:
+    """Layers whose rewards, each with its sign, sum to the score.
+
+    That is what the innermost `NormalizeReward` is given, and what the user's own wrappers add outside it.
+    Gymnasium's wrappers there only clip or scale what it has normalised.
+    """
     kinds = (wrappers.NormalizeReward, wrappers.vector.NormalizeReward)
-    return next((layer.env for layer in reversed(layers(env)) if isinstance(layer, kinds)), env)
+    stack: list[Any] = layers(env)
+    innermost = max((index for index, layer in enumerate(stack) if isinstance(layer, kinds)), default=None)
+    if innermost is None:
+        return [(env, 1)]
+    own = [layer for layer in stack[:innermost] if not is_gymnasiums(layer)]
+    return [(stack[innermost].env, 1), *((layer, 1) for layer in own), *((layer.env, -1) for layer in own)]
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+import traceback
 import weakref
 from contextlib import suppress
 
@@ -32,23 +33,37 @@ class TemporaryFolder:
         if os.getpid() != self._process:
             return
         run, self.run = self.run, None
-        has_died = _uncaught_exception() != self._earlier_exception and not hasattr(sys, "ps1")
-        if run and self.has_unsaved_work and (self.has_failed or has_died):
-            with suppress(OSError, RuntimeError, ValueError):
-                run.finish()
-            say(f"trpo: the run was not saved, so it is kept in {shlex.quote(self.locate(run))}")
+        if run and self.has_unsaved_work and self._keeps(run):
             return
         # Its files are closed first, or a network file system would keep them.
         del run
-        for folder in [self.path, *glob.glob(glob.escape(self.path) + "-recovered-*")]:
+        for folder in self._folders():
             shutil.rmtree(folder, ignore_errors=True)
 
-    def locate(self, run: _core.Run) -> str:
-        try:
-            return os.fspath(run.folder())
-        except RuntimeError:
-            # Another thread is in the middle of an iteration.
-            return self.path
+    def _keeps(self, run: _core.Run) -> bool:
+        has_died = _uncaught_exception() != self._earlier_exception and not hasattr(sys, "ps1")
+        if not (self.has_failed or has_died or _is_exiting()):
+            return False
+        folder = self.path
+        # Another thread may be in the middle of an iteration.
+        with suppress(OSError, RuntimeError, ValueError):
+            run.finish()
+            folder = os.fspath(run.folder())
+        message = f"trpo: the run was not saved, so it is kept in {shlex.quote(folder)}"
+        if self.has_failed or has_died:
+            say(message)
+            return True
+        return _core.remove_on_success(self._folders(), message)
+
+    def _folders(self) -> list[str]:
+        """With those that the run has made in place of a deleted one."""
+        return [self.path, *glob.glob(glob.escape(self.path) + "-recovered-*")]
+
+
+def _is_exiting() -> bool:
+    """Whether the program has ended, or SystemExit has left its last frame and is letting go of its locals."""
+    modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())}
+    return modules <= {__name__, "weakref"}
 
 
 def _uncaught_exception() -> int:

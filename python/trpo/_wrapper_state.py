@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from trpo._layers import Env, Vector, layers
+from trpo._layers import Env, Vector, is_gymnasiums, layers
 from trpo._plain_data import Encoder, NotPlainError, decode
 
 # Gymnasium's own bookkeeping, which every wrapper has.
@@ -37,13 +37,21 @@ class WrapperState:
         return bool(self._wrappers)
 
     def learned(self) -> str | None:
-        changed = [(*place, value) for place, value in self._encoded() if value != self._initial.get(place)]
+        changed = [
+            (*place, value)
+            for place, value in self._encoded()
+            if value != self._initial.get(place) and not _may_be_handle(self._initial.get(place), value)
+        ]
         return json.dumps(changed) if changed else None
 
-    def adopt(self, learned: str) -> None:
-        """Takes over what the wrappers of the same names have learned elsewhere."""
+    def adopt(self, learned: str, everything: bool) -> None:
+        """Takes over what the wrappers of the same names have learned elsewhere.
+
+        Without `everything`, only running statistics. Other state may be one copy's own, such as its place in
+        a data set, or something that the user has set anew.
+        """
         for label, name, value in json.loads(learned):
-            if label in self._wrappers:
+            if label in self._wrappers and (everything or _is_statistics(value)):
                 attributes = vars(self._wrappers[label])
                 with suppress(NotPlainError):
                     attributes[name] = decode(value, attributes.get(name))
@@ -67,17 +75,24 @@ class WrapperState:
                     yield (label, name), Encoder(self._room).encode(vars(wrapper)[name])
 
 
-def _is_gymnasiums(wrapper: Any) -> bool:
-    return type(wrapper).__module__.startswith("gymnasium.")
+def _is_statistics(encoded: Any) -> bool:
+    """Whether it is an object like the `RunningMeanStd` of Gymnasium and of Stable-Baselines3."""
+    fields = encoded.get("object", ()) if isinstance(encoded, dict) else ()
+    return {"mean", "var", "count"} <= {name for name, _ in fields}
+
+
+def _may_be_handle(before: Any, now: Any) -> bool:
+    """A file descriptor that was opened on first use looks like this, and is no other copy's to write to."""
+    return type(now) is int and (before is None or before == -1)
 
 
 def _can_learn(wrapper: Any) -> bool:
-    return not _is_gymnasiums(wrapper) or bool(_attributes(wrapper))
+    return not is_gymnasiums(wrapper) or bool(_attributes(wrapper))
 
 
 def _attributes(wrapper: Any) -> list[str]:
     """Those that can outlast an episode. In Gymnasium's own wrappers, only running statistics do."""
-    if _is_gymnasiums(wrapper):
+    if is_gymnasiums(wrapper):
         # Not by `vars`, after which Python reads an object's attributes more slowly.
         return [name for name in STATISTICS if hasattr(wrapper, name)]
     return [name for name in vars(wrapper) if name not in INHERITED]

@@ -2,6 +2,7 @@
 
 mod environment;
 mod error;
+mod exit;
 mod policy;
 mod record;
 mod run;
@@ -36,6 +37,11 @@ mod _core {
     #[pyfunction]
     fn holds_run(folder: PathBuf) -> bool {
         RunFolder::holds_run(folder)
+    }
+
+    #[pyfunction]
+    fn remove_on_success(folders: Vec<PathBuf>, message: String) -> bool {
+        crate::exit::remove_on_success(folders, message)
     }
 
     #[pyfunction]

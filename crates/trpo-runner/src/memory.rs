@@ -81,13 +81,13 @@ fn needed_bytes(
     // The solver keeps a vector for each iteration; tiles' sums, Adam and the modules keep more.
     let vectors = policy * (update.step.cg_iterations as f64 + 24.0 + threads) + critic * (24.0 + threads);
     let kept = (4.0 * rows * update.step.fisher_fraction * units).min(Fisher::KEPT_BYTES as f64);
-    let sequence = if memory.size > 0 { memory.steps as f64 } else { 1.0 };
     let tiles_at_once = match engine.device() {
         None => threads,
         Some(_) => f64::from(!engine.is_gpu()),
     };
-    let tile =
-        engine.tile_rows(encoding.feature_size() * sequence as usize) as f64 * sequence * tiles_at_once;
+    // A tile holds whole sequences, and has room for more of them.
+    let least_rows = if memory.size > 0 { memory.steps.max(2 * trpo_cpu::TILE) } else { 1 };
+    let tile = engine.tile_rows(encoding.feature_size()).max(least_rows) as f64 * tiles_at_once;
     let tiles = 4.0 * tile.min(rows) * (units + critic_units);
     Ok([
         (rows * row + copies + states + kept, row_cause),

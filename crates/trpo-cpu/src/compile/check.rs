@@ -102,7 +102,8 @@ mod tests {
     fn a_stride_that_a_kernel_would_ignore_is_caught() {
         let product = Kernel::Matmul(Matmul { add: true, ..Matmul::default() });
         let sum = Reduction::Sum;
-        let cases: [(Kernel, &[usize], &[&[usize]]); 5] = [
+        type Case<'a> = (Kernel, &'a [usize], &'a [&'a [usize]]);
+        let cases: [Case; 5] = [
             (Kernel::Copy, &[2, 2], &[]),
             (NEGATE, &[1, 0], &[&[2, 1], &[0, 1], &[1, 2]]),
             (product, &[1, 2, 1, 0], &[&[2, 1, 1, 1], &[1, 1, 2, 1], &[1, 1, 0, 1], &[1, 1, 1, 2]]),

@@ -48,6 +48,8 @@ impl TracedModule {
             [theta, rows]
                 if *theta == [self.parameter_count()]
                     && matches!(rows[..], [ROWS, _])
+                    && steps > 0
+                    && [1, steps].contains(&graph.sequence_length())
                     && graph.outputs().len() == 1 =>
             {
                 Ok(Self { sequence_length: steps, ..Self::by_rows(graph, self.layout.clone())? })

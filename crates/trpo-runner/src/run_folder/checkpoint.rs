@@ -59,13 +59,17 @@ fn read_file(path: &Path) -> Result<Checkpoint, Failure> {
     })?;
     let (version, rest) = bytes.strip_prefix(SIGNATURE).and_then(<[u8]>::split_first_chunk).ok_or(DAMAGED)?;
     let version = u32::from_le_bytes(*version);
-    if version > FORMAT_VERSION {
+    // The checksum does not cover the version, but no format will have one beyond a byte.
+    if !(1..=255).contains(&version) {
+        return Err(DAMAGED);
+    } else if version > FORMAT_VERSION {
         return Err(refuse(format!(
-            "its format version is {version}, and this trpo reads up to {FORMAT_VERSION}"
+            "its format version is {version}, and this trpo reads up to {FORMAT_VERSION}; if no newer trpo wrote it, \
+             it is damaged, and the run resumes once it is deleted"
         )));
     }
     let (checksum, body) = rest.split_first_chunk().ok_or(DAMAGED)?;
-    if version == 0 || u32::from_le_bytes(*checksum) != crc32c::crc32c(body) {
+    if u32::from_le_bytes(*checksum) != crc32c::crc32c(body) {
         return Err(DAMAGED);
     }
     let state: TrainerState = ciborium::from_reader(body).map_err(|cause| refuse(cause.to_string()))?;

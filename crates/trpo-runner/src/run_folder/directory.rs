@@ -25,6 +25,8 @@ pub(crate) struct Directory {
     lock: File,
     owner: String,
     process: u32,
+    /// Whether another writer was named when it was locked. That one has been killed, or is about to give way.
+    pub(super) had_owner: bool,
 }
 
 impl Directory {
@@ -49,6 +51,7 @@ impl Directory {
             )));
         }
         Ok(Self {
+            had_owner: handle.exists(OWNER),
             handle,
             path: path.to_owned(),
             real_path,
@@ -181,10 +184,14 @@ fn is_partial(name: &str) -> bool {
         || of_format_1.is_some_and(|(whole, tag)| super::FILES.contains(&whole) && tag.len() == 6)
 }
 
+/// Makes a numbered folder that is named after any text, such as an environment's id.
+pub(crate) fn new_folder(parent: &Path, text: &str) -> Result<PathBuf, Error> {
+    numbered_folder(parent, &text.replace(|c: char| !c.is_alphanumeric(), "-"))
+}
+
 /// Makes the first of `name-1`, `name-2`, … that `parent` does not hold yet.
-pub(crate) fn new_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
+pub(super) fn numbered_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
     fs::create_dir_all(parent).map_err(Error::in_file(parent))?;
-    let name = name.replace(|c: char| !c.is_alphanumeric(), "-");
     let mut number = 1;
     loop {
         let path = parent.join(format!("{name}-{number}"));

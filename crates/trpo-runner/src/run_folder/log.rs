@@ -16,8 +16,8 @@ pub(super) struct Log {
     file: Option<File>,
     written: u64,
     pub(super) pending: Vec<u8>,
-    /// Whether the file that it was read from has lines that were left out as damaged.
-    pub(super) was_damaged: bool,
+    /// The length of the file that it was read from, if lines of that were left out as damaged.
+    damaged_length: Option<u64>,
 }
 
 /// What a stored line is.
@@ -31,7 +31,7 @@ pub(super) enum Line {
 impl Log {
     /// An empty one, in memory.
     pub(super) fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), file: None, written: 0, pending: Vec::new(), was_damaged: false }
+        Self { name: name.to_owned(), file: None, written: 0, pending: Vec::new(), damaged_length: None }
     }
 
     /// The whole lines of a stored log, which may be missing. Nothing is changed.
@@ -43,18 +43,20 @@ impl Log {
         };
         let mut lines = BufReader::new(&file);
         let mut line = Vec::new();
+        let mut is_damaged = false;
         while lines.read_until(b'\n', &mut line)? > 0 {
             let is_ended = line.ends_with(b"\n");
             match judge(&line) {
                 Line::Beyond => break,
                 // A line with no end of any kind is only cut short, which any kill can do.
-                Line::Damaged => log.was_damaged |= is_ended || line.contains(&b'\r'),
-                Line::Whole if is_ended && !log.was_damaged => log.written += line.len() as u64,
+                Line::Damaged => is_damaged |= is_ended || line.contains(&b'\r'),
+                Line::Whole if is_ended && !is_damaged => log.written += line.len() as u64,
                 Line::Whole => log.pending.extend(line.iter().chain((!is_ended).then_some(&b'\n'))),
             }
             line.clear();
         }
-        Ok(Self { file: Some(file), ..log })
+        let damaged_length = is_damaged.then_some(file.metadata()?.len());
+        Ok(Self { file: Some(file), damaged_length, ..log })
     }
 
     /// Goes on at the end of a file in this folder.
@@ -102,7 +104,9 @@ impl Log {
 
     /// Makes this folder's file of its name hold the same. It adds only what the file lacks.
     pub(super) fn copy_to(&self, folder: &Directory) -> io::Result<Self> {
-        let common = folder.append_to(&self.name).ok().and_then(|file| self.common_start(file));
+        // An earlier owner that is still alive needs its file as it is, to take its own history elsewhere.
+        let file = folder.append_to(&self.name).ok().filter(|_| !folder.had_owner);
+        let common = file.and_then(|file| self.common_start(file));
         let Some((mut file, start)) = common else { return self.replace_in(folder) };
         folder.cut(&self.name, start)?;
         let added = io::copy(&mut self.bytes_from(start)?, &mut file)?;
@@ -117,14 +121,18 @@ impl Log {
         let [mut ours, mut theirs] = [(); 2].map(|()| vec![0; (end - start) as usize]);
         self.bytes_from(start).ok()?.read_exact(&mut ours).ok()?;
         file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut theirs)).ok()?;
-        (ours == theirs && (length == 0 || !self.was_damaged)).then_some((file, end))
+        (ours == theirs && self.damaged_length != Some(length)).then_some((file, end))
     }
 
     fn replace_in(&self, folder: &Directory) -> io::Result<Self> {
         let staged = Staged::new(&folder.handle, self.name.as_ref(), self.bytes_from(0)?)?;
-        if self.was_damaged {
+        if folder.handle.metadata(&self.name).is_ok_and(|old| self.damaged_length == Some(old.len())) {
             // A person may still make something of the lines that we cannot read.
-            folder.handle.rename(&self.name, &folder.handle, format!("{}.damaged", self.name))?;
+            let mut aside = format!("{}.damaged", self.name);
+            while folder.handle.exists(&aside) {
+                aside += ".damaged";
+            }
+            folder.handle.rename(&self.name, &folder.handle, aside)?;
         }
         staged.commit()?;
         Self::open(folder, &self.name)

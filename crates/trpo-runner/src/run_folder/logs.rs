@@ -32,6 +32,10 @@ pub(super) struct Tally {
     pub(super) last: Position,
     pub(super) iterations: u64,
     pub(super) episodes: u64,
+    /// Whether the metrics go on beyond the checkpoint.
+    pub(super) is_ahead: bool,
+    /// The highest mean return of an iteration.
+    pub(super) best_return: Option<f64>,
 }
 
 impl Position {
@@ -108,8 +112,13 @@ impl Logs {
 
 impl Tally {
     fn judge_metrics(&mut self, line: &[u8], last_iteration: u64) -> Line {
-        match Position::of_line(line) {
-            _ if self.last.iteration == last_iteration => Line::Beyond,
+        // All of it, since a position is read from a few fields.
+        let fields = serde_json::from_slice::<Value>(without_mark(line)).unwrap_or_default();
+        match Position::of_line(line).filter(|_| fields.is_object()) {
+            position if self.last.iteration == last_iteration => {
+                self.is_ahead = position.is_some();
+                Line::Beyond
+            }
             _ if line.trim_ascii().is_empty() => Line::Whole,
             // One that is too high may be a damaged number, which must not take the later lines with it.
             Some(position)
@@ -117,6 +126,8 @@ impl Tally {
             {
                 self.last = position;
                 self.iterations += 1;
+                self.best_return =
+                    self.best_return.into_iter().chain(fields["return"].as_f64()).reduce(f64::max);
                 Line::Whole
             }
             _ => Line::Damaged,

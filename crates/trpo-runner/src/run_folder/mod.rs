@@ -21,6 +21,7 @@ use trpo_report::{CONFIG, METRICS};
 
 use crate::error::usage;
 use crate::{Error, Metrics, Observer, Trainer};
+use directory::numbered_folder;
 pub(crate) use directory::{Directory, new_folder};
 use logs::Logs;
 pub use record::RunRecord;
@@ -63,7 +64,7 @@ impl RunFolder {
     /// Whether there is a run at this path for [`StoredRun`] to resume.
     pub fn holds_run(path: impl AsRef<Path>) -> bool {
         let has = |name: &str| path.as_ref().join(name).is_file();
-        has(CHECKPOINT) || has(SPARE) || has(CONFIG) && has(POLICY)
+        has(CHECKPOINT) || has(SPARE) || has(CONFIG) && (has(POLICY) || has(BEST))
     }
 
     /// Refuses a path at which [`create`](Self::create) may not start a run.
@@ -160,14 +161,20 @@ impl RunFolder {
         if !self.directory.is_ours() {
             let lost = self.directory.real_path();
             let name = format!("{}-recovered", lost.file_name().unwrap_or_default().display());
-            self.move_to(lock_unused(&new_folder(lost.parent().unwrap_or(lost), &name)?)?)?;
+            self.move_to(lock_unused(&numbered_folder(lost.parent().unwrap_or(lost), &name)?)?)?;
         }
         self.directory.follow();
+        for log in self.record.logs.each().into_iter().chain([&mut self.events.log]) {
+            log.flush().map_err(self.directory.in_file(&log.name))?;
+        }
+        // Someone may have deleted a log, or saved it again.
         if !self.record.logs.each().iter().all(|log| log.is_in(&self.directory)) {
             self.record.logs = self.record.logs.copy_to(&self.directory)?;
         }
-        let mut logs = self.record.logs.each().into_iter().chain([&mut self.events.log]);
-        logs.try_for_each(|log| log.flush().map_err(self.directory.in_file(&log.name)))
+        if !self.directory.handle.exists(&self.events.log.name) {
+            self.events = open_events(&self.record, &self.directory, u64::MAX)?;
+        }
+        Ok(())
     }
 
     fn checkpoint(&mut self, trainer: &Trainer) -> Result<(), Error> {
@@ -211,9 +218,11 @@ fn lock_unused(path: &Path) -> Result<Directory, Error> {
 fn settle(record: &mut RunRecord, directory: &Directory, is_new: bool) -> Result<Events, Error> {
     directory.claim()?;
     record.logs = record.write_to(directory, is_new)?;
-    let run = record.summary();
-    let trusted_steps = if is_new { 0 } else { run.steps };
-    Events::create(directory, trusted_steps, &record.logs.metrics, run.seconds)
+    open_events(record, directory, if is_new { 0 } else { record.summary().steps })
+}
+
+fn open_events(record: &RunRecord, directory: &Directory, trusted_steps: u64) -> Result<Events, Error> {
+    Events::create(directory, trusted_steps, &record.logs.metrics, record.summary().seconds)
         .map_err(Error::in_file(directory.path()))
 }
 

@@ -103,11 +103,14 @@ impl RunRecord {
 
     /// Writes the snapshot and the logs, in an order that leaves a whole run after a kill. Returns the folder's logs.
     pub(super) fn write_to(&mut self, folder: &Directory, is_new: bool) -> Result<Logs, Error> {
-        // Logs alone would be no run, and yet in the way of the next try.
-        is_new.then(|| self.snapshot.write_to(folder, true)).transpose()?;
-        let logs = self.logs.copy_to(folder)?;
-        (!is_new).then(|| self.snapshot.write_to(folder, true)).transpose()?;
-        Ok(logs)
+        if is_new {
+            // Logs alone would be no run, and yet in the way of the next try.
+            self.snapshot.write_to(folder, true)?;
+            self.logs.copy_to(folder)
+        } else {
+            let logs = self.logs.copy_to(folder)?;
+            self.snapshot.write_to(folder, true).map(|()| logs)
+        }
     }
 
     pub(super) fn write_report_to(&mut self, folder: &Directory) -> Result<Vec<String>, Error> {

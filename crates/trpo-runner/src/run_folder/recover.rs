@@ -1,7 +1,6 @@
 //! Reads all that is whole in a run folder, and says what is not. It changes nothing.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use super::checkpoint::{self, Checkpoint};
@@ -20,6 +19,8 @@ pub(super) struct Recovered {
     pub(super) logs: Logs,
     /// What was missing or damaged, and what that costs.
     pub(super) losses: Vec<String>,
+    /// Whether iterations were logged after the checkpoint.
+    pub(super) is_ahead: bool,
 }
 
 pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
@@ -37,13 +38,13 @@ pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
         }
         None => {
             let fault = fault.unwrap_or_default();
-            let state = from_policy_file(folder, &tally).map_err(|cause| {
+            let (state, source) = from_policy_file(folder, &tally).map_err(|cause| {
                 Error::in_file(folder)(format!(
                     "the run cannot go on: {fault}; it has no whole {SPARE}; and {cause}"
                 ))
             })?;
             losses.push(format!(
-                "{fault}, and there is no whole spare. The run goes on from its policy file, at {} steps. The \
+                "{fault}, and there is no whole spare. The run goes on from {source}, and its logs from {} steps. The \
                  critic, the optimisers' state and the episodes in progress are lost.",
                 state.summary.steps
             ));
@@ -64,11 +65,17 @@ pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
             ));
         }
     }
-    let policy = policy_bytes(&folder.join(POLICY), Some(state.policy()), &mut losses)?.unwrap_or_default();
-    let best = policy_bytes(&folder.join(BEST), state.best(), &mut losses)?;
+    // A kill can leave the policy file a checkpoint behind, so only its damage is of interest.
+    whole_policy(&folder.join(POLICY), &mut losses);
+    let encode = |policy: &TrainedPolicy| policy.encode().map_err(Error::in_file(folder));
+    let policy = encode(state.policy())?;
+    let best = match whole_policy(&folder.join(BEST), &mut losses) {
+        None => state.best().map(encode).transpose()?,
+        whole => whole,
+    };
     let config = match fs::read(folder.join(CONFIG)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => state.settings.to_toml()?.into_bytes(),
-        read => read.map_err(Error::in_file(&folder.join(CONFIG)))?,
+        Ok(edited) if read_config(folder, &state.settings).is_ok() => edited,
+        _ => state.settings.to_toml()?.into_bytes(),
     };
     let snapshot = Snapshot {
         settings: state.settings.clone(),
@@ -78,7 +85,7 @@ pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
         policy,
         best,
     };
-    Ok(Recovered { state, snapshot, logs, losses })
+    Ok(Recovered { state, snapshot, logs, losses, is_ahead: tally.is_ahead })
 }
 
 /// The folder's settings laid over these.
@@ -112,10 +119,13 @@ pub(super) fn check_is_run(path: &Path) -> Result<(), Error> {
     Err(usage(format!("{}: {cause}", path.display())))
 }
 
-/// The state of a run that has only its policy, its settings and its logs.
-fn from_policy_file(folder: &Path, logged: &Tally) -> Result<TrainerState, Error> {
-    let load = |name: &str| TrainedPolicy::load(folder.join(name));
-    let policy = load(POLICY).or_else(|error| load(BEST).map_err(|_| error))?;
+/// The state of a run that has only its policy files, its settings and its logs, and the file that it is from.
+fn from_policy_file(folder: &Path, logged: &Tally) -> Result<(TrainerState, &'static str), Error> {
+    let best = TrainedPolicy::load(folder.join(BEST)).ok();
+    let (policy, source) = match TrainedPolicy::load(folder.join(POLICY)) {
+        Ok(policy) => (policy, POLICY),
+        Err(error) => (best.clone().ok_or(error)?, BEST),
+    };
     let mut base = Settings { env: policy.env.clone(), ..Settings::default() };
     policy.describe(&mut base);
     let mut summary = Summary::default();
@@ -123,19 +133,16 @@ fn from_policy_file(folder: &Path, logged: &Tally) -> Result<TrainerState, Error
     summary.steps = logged.last.steps;
     summary.seconds = logged.last.seconds;
     summary.episodes = logged.episodes;
-    Ok(TrainerState::of_policy(read_config(folder, &base)?, summary, policy))
+    // The best policy's own score is lost, but it was no higher than this.
+    let state =
+        TrainerState::of_policy(read_config(folder, &base)?, summary, policy, best, logged.best_return);
+    Ok((state, source))
 }
 
-/// A policy file if it is whole, and otherwise the checkpoint's copy of it.
-fn policy_bytes(
-    path: &Path,
-    copy: Option<&TrainedPolicy>,
-    losses: &mut Vec<String>,
-) -> Result<Option<Vec<u8>>, Error> {
-    if let Ok(bytes) = fs::read(path) {
-        let Err(cause) = TrainedPolicy::decode(&bytes) else { return Ok(Some(bytes)) };
-        let outcome = if copy.is_some() { "The run has a whole one in its place" } else { "It is lost" };
-        losses.push(format!("{}: {cause}. {outcome}.", path.display()));
-    }
-    copy.map(TrainedPolicy::encode).transpose().map_err(Error::in_file(path))
+/// A policy file's bytes, if it is there and whole.
+fn whole_policy(path: &Path, losses: &mut Vec<String>) -> Option<Vec<u8>> {
+    let bytes = fs::read(path).ok()?;
+    let fault = TrainedPolicy::decode(&bytes).err();
+    losses.extend(fault.iter().map(|cause| format!("{}: {cause}. The run does without it.", path.display())));
+    fault.is_none().then_some(bytes)
 }

@@ -53,7 +53,13 @@ impl StoredRun {
         let path = path.as_ref();
         check_is_run(path)?;
         let directory = Directory::lock(path)?;
-        let Recovered { state, snapshot, logs, losses } = recover(path)?;
+        let Recovered { state, snapshot, logs, mut losses, is_ahead } = recover(path)?;
+        if is_ahead {
+            let steps = state.summary.steps;
+            losses.push(format!(
+                "The iterations after the checkpoint, at {steps} steps, are lost and done again."
+            ));
+        }
         let settings = match path.join(CONFIG).exists() {
             true => read_config(path, &state.settings).map_err(advise_on_config)?,
             false => state.settings.clone(),
@@ -155,7 +161,8 @@ impl StoredRun {
 }
 
 fn advise_on_config(error: Error) -> Error {
-    const ADVICE: &str = "mend it, or delete it, and resuming writes it anew";
+    const ADVICE: &str =
+        "mend it, or delete it if the checkpoint is this run's own, and resuming writes it anew";
     match error {
         Error::File { path, cause } => Error::in_file(&path)(format!("{cause}; {ADVICE}")),
         other => usage(format!("{}; {ADVICE}", other.to_string().trim_end())),

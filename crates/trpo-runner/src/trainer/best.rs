@@ -19,6 +19,12 @@ pub(super) struct TrainingScores {
     best: Option<f64>,
 }
 
+impl TrainingScores {
+    pub(super) fn with_best(best: Option<f64>) -> Self {
+        Self { best, ..Self::default() }
+    }
+}
+
 impl Trainer {
     /// How many episodes a [`final_score`](Self::final_score) plays.
     pub(crate) const FINAL_EPISODES: usize = 10;
@@ -73,7 +79,9 @@ impl Trainer {
         if stored.network != self.network {
             return Ok(());
         }
-        let evaluated = self.summary.best_evaluation.filter(|_| self.training_scores.best.is_none());
+        // The caller's environment may have changed since the score, as in a curriculum.
+        let is_current = self.training_scores.best.is_none() && !self.environment.is_local();
+        let evaluated = self.summary.best_evaluation.filter(|_| is_current);
         let is_known =
             |best: &TrainedPolicy| best.theta == stored.theta && best.normalizer == stored.normalizer;
         if !self.settings.eval.is_on() {

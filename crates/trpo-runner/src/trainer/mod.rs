@@ -2,6 +2,7 @@
 
 mod best;
 mod modules;
+mod rewind;
 mod start;
 mod state;
 mod statistics;
@@ -63,8 +64,8 @@ pub enum Finish {
 impl Trainer {
     /// Runs whole iterations until the run is [`finished`](Self::finished), or an observer stops it.
     ///
-    /// After an error in the middle of an iteration it goes on only if the environments cannot save their state,
-    /// and so start new episodes. Otherwise it is [refused](Error::Unfinished).
+    /// After an environment's failure, or divergence, the trainer is back at the end of its last whole iteration.
+    /// After any other error in an iteration, or a panic, a further call is [refused](Error::Unfinished).
     pub fn train(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Summary, Error> {
         if self.mid_iteration {
             return Err(Error::Unfinished);
@@ -74,12 +75,11 @@ impl Trainer {
         let mut work = || {
             let mut is_scored = false;
             while self.finished().is_none() {
+                let before = self.start_of_iteration();
                 self.mid_iteration = true;
-                let (metrics, evaluated) =
-                    self.iterate(|| seconds_before + start.elapsed().as_secs_f64()).inspect_err(|error| {
-                        self.mid_iteration = !(matches!(error, Error::Environment { .. })
-                            && self.rollout.abandon(self.summary.steps));
-                    })?;
+                let (metrics, evaluated) = self
+                    .iterate(|| seconds_before + start.elapsed().as_secs_f64())
+                    .inspect_err(|error| self.mid_iteration = !self.rewind(before, error))?;
                 self.summary.record(&metrics);
                 is_scored = metrics.eval_return.is_some();
                 self.mid_iteration = false;

@@ -36,8 +36,14 @@ pub(crate) struct TrainerState {
 }
 
 impl TrainerState {
-    /// The state of a run of which only the policy is left.
-    pub(crate) fn of_policy(settings: Settings, summary: Summary, policy: TrainedPolicy) -> Self {
+    /// The state of a run of which only the policies are left.
+    pub(crate) fn of_policy(
+        settings: Settings,
+        summary: Summary,
+        policy: TrainedPolicy,
+        best: Option<TrainedPolicy>,
+        best_training_return: Option<f64>,
+    ) -> Self {
         let numbers = policy.encoding().number_count();
         Self {
             statistics: settings
@@ -47,8 +53,8 @@ impl TrainerState {
             settings,
             summary,
             policy: policy_file::Embedded(policy),
-            best: None,
-            training_scores: TrainingScores::default(),
+            training_scores: TrainingScores::with_best(best_training_return.filter(|_| best.is_some())),
+            best: best.map(policy_file::Embedded),
             critic: None,
             agent: None,
             environments: Vec::new(),

@@ -47,9 +47,15 @@ fn without_locks_it_trains_and_a_run_that_is_taken_over_gives_way() {
         let start = |arguments: String| {
             Training::start(sandbox.command(&arguments).env("LD_PRELOAD", sandbox.0.join("flock.so")))
         };
-        let mut first = start(format!("{RUN} --steps 1e12 --out {code}"));
+        let mut first = start(format!("{RUN} --steps 1e12 --set checkpoint_seconds=1e9 --out {code}"));
+        while sandbox.bytes(&format!("{code}/metrics.jsonl")).is_empty() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
         first.send("STOP");
+        let logged = sandbox.bytes(&format!("{code}/metrics.jsonl"));
         let mut second = start(format!("resume {code}"));
+        // Its first message is of the iterations that it does again.
+        second.message_with("Resuming");
         second.send("TERM");
         assert_eq!(second.child.wait().unwrap().code(), Some(143));
         let taken_over = sandbox.files(code.to_string());
@@ -57,6 +63,7 @@ fn without_locks_it_trains_and_a_run_that_is_taken_over_gives_way() {
         first.send("CONT");
         first.message_with(&format!("{code}-recovered-1"));
         drop(first);
+        assert!(sandbox.bytes(&format!("{code}-recovered-1/metrics.jsonl")).starts_with(&logged));
         assert!(sandbox.files(code.to_string()) == taken_over);
         assert_resumes_exactly(&sandbox, &code.to_string());
     }

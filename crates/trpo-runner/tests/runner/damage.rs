@@ -137,3 +137,27 @@ fn resuming_clears_what_kills_have_left_and_nothing_else() {
             && !left.iter().any(|name| files.contains_key(*name))
     );
 }
+
+#[test]
+fn a_damaged_version_is_damage_and_an_older_checkpoint_says_what_is_lost() {
+    let sandbox = prepare("damaged-version");
+    let mut bytes = sandbox.bytes("start/checkpoint.bin");
+    bytes[17] = 0xff;
+    assert!(resume_with(&sandbox, &["checkpoint.bin"], Some(&bytes)).contains("Its spare"));
+    sandbox.write("a/checkpoint.bin", sandbox.bytes("start/checkpoint.bin"));
+    assert!(
+        sandbox.run("resume a --steps 10k").stderr.contains("after the checkpoint, at 6144 steps, are lost")
+    );
+    sandbox.assert_same_run("whole", "a");
+
+    let all_but_the_best = ["checkpoint.bin", "checkpoint.spare.bin", "policy.safetensors"];
+    assert!(resume_with(&sandbox, &all_but_the_best, None).contains("goes on from best.safetensors"));
+}
+
+#[test]
+fn a_number_that_json_cannot_hold_is_damage_in_any_field() {
+    let sandbox = prepare("damaged-number");
+    let bytes = edited(&sandbox.bytes("start/metrics.jsonl"), r#""ranks":1"#, r#""ranks":1e999"#);
+    assert!(resume_with(&sandbox, &["metrics.jsonl"], Some(&bytes)).contains("1 of 3 iterations"));
+    assert_eq!(sandbox.metrics("a").len(), 4);
+}

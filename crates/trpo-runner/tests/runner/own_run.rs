@@ -279,7 +279,7 @@ impl Environment for Glitch {
 }
 
 #[test]
-fn after_a_nan_reward_a_trainer_goes_on_from_whole_state_or_not_at_all() {
+fn after_a_nan_reward_a_trainer_is_back_at_its_last_whole_iteration() {
     for can_save in [true, false] {
         let sandbox = Sandbox::new("own-nan");
         // After the warm-up, an iteration and its evaluation.
@@ -290,14 +290,45 @@ fn after_a_nan_reward_a_trainer_goes_on_from_whole_state_or_not_at_all() {
         let mut trainer = own_trainer(&environment, 4);
         let mut folder = RunFolder::create(sandbox.0.join("a"), &trainer).unwrap();
         assert!(trainer.train(&mut [&mut folder]).unwrap_err().to_string().contains("the reward is NaN"));
-        assert_eq!(trainer.summary().iterations, 1);
-        let again = trainer.train(&mut [&mut folder]);
-        assert_eq!(matches!(again, Err(trpo_runner::Error::Unfinished)), can_save);
-
-        std::fs::remove_dir_all(sandbox.0.join("a")).unwrap();
         folder.save(&trainer, sandbox.0.join("b")).unwrap();
-        resume(&environment, &sandbox, "b");
-        assert!(sandbox.metrics("b").iter().filter(|line| line["return"].is_f64()).count() == 4);
-        assert!(!sandbox.text("b/episodes.csv").contains("NaN"));
+        assert_eq!(StoredRun::open(sandbox.0.join("b")).unwrap().summary().iterations, 1);
+
+        trainer.train(&mut [&mut folder]).unwrap();
+        assert_eq!(resume(&environment, &sandbox, "b"), can_save);
+        run_until(4, &environment, &sandbox, "whole");
+        for run in ["a", "b"] {
+            assert_eq!(sandbox.metrics(run).iter().filter(|line| line["return"].is_f64()).count(), 4);
+            if can_save {
+                sandbox.assert_same_run("whole", run);
+            }
+        }
     }
+}
+
+/// Fails in the middle of its second update.
+struct FailsOnce(u32);
+
+impl trpo::Method for FailsOnce {
+    fn step(&mut self, update: trpo::Update) -> Result<trpo::Step, trpo::Error> {
+        self.0 += 1;
+        match self.0 {
+            2 => Err(trpo::Error::Device("it was lost".into())),
+            _ => trpo::method::TrustRegion.step(update),
+        }
+    }
+}
+
+#[test]
+fn after_half_an_update_a_trainer_is_refused_and_its_checkpoint_still_saved() {
+    let sandbox = Sandbox::new("own-half");
+    let mut settings = Settings { checkpoint_seconds: 0.0, ..settings(4) };
+    settings.env.id = "CartPole-v1".into();
+    let modules = Modules::default().method(FailsOnce(0));
+    let mut trainer = Trainer::with_modules(&settings.env.built_in().unwrap(), settings, modules).unwrap();
+    let mut folder = RunFolder::create(sandbox.0.join("a"), &trainer).unwrap();
+    assert!(trainer.train(&mut [&mut folder]).unwrap_err().to_string().contains("it was lost"));
+    assert!(matches!(trainer.train(&mut [&mut folder]), Err(trpo_runner::Error::Unfinished)));
+    std::fs::remove_dir_all(sandbox.0.join("a")).unwrap();
+    folder.save(&trainer, sandbox.0.join("b")).unwrap();
+    assert_eq!(StoredRun::open(sandbox.0.join("b")).unwrap().summary().iterations, 1);
 }

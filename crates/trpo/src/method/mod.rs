@@ -33,7 +33,7 @@ pub use vanilla::Vanilla;
 /// A rule that updates a policy.
 pub trait Method: Send {
     /// Says where the policy goes. It is asked whenever the gradient is finite, even if that is
-    /// [zero](Surrogate::is_flat). A step that then fails or goes nowhere is reported as
+    /// [zero](Surrogate::is_flat). A step that is then rejected or goes nowhere is reported as
     /// [`ZeroGradient`](crate::StepOutcome::ZeroGradient).
     fn step(&mut self, update: Update) -> Result<Step, Error>;
 
