@@ -203,10 +203,10 @@ def test_the_damaged_lines_are_set_aside_once_and_a_cut_config_is_no_obstacle():
 
 
 def test_a_run_that_diverges_saves_every_whole_iteration():
-    model = trpo.TRPO("Pendulum-v1", settings={"critic.learning_rate": 1e18})
+    model = trpo.TRPO("Pendulum-v1", settings={"update.method": "vanilla", "update.step_size": 1e6})
     for _ in range(2):
         with pytest.raises(RuntimeError, match="diverged"):
-            model.learn(10_000)
+            model.learn(70_000)
     model.save("run")
     loaded = trpo.TRPO.load("run")
     assert loaded.num_timesteps == model.num_timesteps > 0

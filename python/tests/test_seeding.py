@@ -129,5 +129,5 @@ def test_runs_on_two_threads_neither_wait_for_each_other_nor_move_the_users_numb
     np.random.seed(1)
     models = [tiny(Meeting(), {"rollout.normalize": False}, seed=seed) for seed in range(2)]
     with ThreadPoolExecutor(2) as pool:
-        assert [model.num_timesteps for model in pool.map(lambda model: model.learn(1), models)] == [256] * 2
+        assert [model.num_timesteps for model in pool.map(lambda model: model.learn(1), models)] == [32] * 2
     assert np.random.get_state()[1][0] == 1

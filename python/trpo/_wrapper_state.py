@@ -40,7 +40,7 @@ class WrapperState:
         changed = [
             (*place, value)
             for place, value in self._encoded()
-            if value != self._initial.get(place) and not _may_be_handle(self._initial.get(place), value)
+            if value != self._initial.get(place) and not self._may_be_handle(*place, value)
         ]
         return json.dumps(changed) if changed else None
 
@@ -68,6 +68,11 @@ class WrapperState:
             if hasattr(wrapper, "update_running_mean"):
                 wrapper.update_running_mean = False
 
+    def _may_be_handle(self, label: str, name: str, value: Any) -> bool:
+        """A file descriptor that was opened on first use looks like this, and is no other copy's to write to."""
+        before = self._initial.get((label, name), getattr(type(self._wrappers[label]), name, None))
+        return type(value) is int and (before is None or before == -1)
+
     def _encoded(self) -> Iterator[tuple[tuple[str, str], Any]]:
         for label, wrapper in self._wrappers.items():
             for name in _attributes(wrapper):
@@ -79,11 +84,6 @@ def _is_statistics(encoded: Any) -> bool:
     """Whether it is an object like the `RunningMeanStd` of Gymnasium and of Stable-Baselines3."""
     fields = encoded.get("object", ()) if isinstance(encoded, dict) else ()
     return {"mean", "var", "count"} <= {name for name, _ in fields}
-
-
-def _may_be_handle(before: Any, now: Any) -> bool:
-    """A file descriptor that was opened on first use looks like this, and is no other copy's to write to."""
-    return type(now) is int and (before is None or before == -1)
 
 
 def _can_learn(wrapper: Any) -> bool:
