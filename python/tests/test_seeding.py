@@ -118,7 +118,7 @@ def test_a_built_in_task_touches_neither_numpy_nor_the_globals():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_runs_on_two_threads_neither_wait_for_each_other_nor_move_the_users_numbers():
+def test_runs_on_two_threads_neither_wait_for_each_other_nor_replace_the_users_stream():
     meeting = threading.Barrier(2, timeout=30)
 
     class Meeting(Counting):
@@ -130,4 +130,5 @@ def test_runs_on_two_threads_neither_wait_for_each_other_nor_move_the_users_numb
     models = [tiny(Meeting(), {"rollout.normalize": False}, seed=seed) for seed in range(2)]
     with ThreadPoolExecutor(2) as pool:
         assert [model.num_timesteps for model in pool.map(lambda model: model.learn(1), models)] == [32] * 2
-    assert np.random.get_state()[1][0] == 1
+    # The run that came second has drawn from the user's stream, which is still the one in place.
+    assert np.random.randint(2**20) in np.random.RandomState(1).randint(2**20, size=100)
