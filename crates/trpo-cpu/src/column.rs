@@ -25,11 +25,12 @@ pub struct Column {
 }
 
 /// The rows in a full tile, which holds whole sequences of this length.
-pub(crate) fn full_tile(sequence_length: usize) -> usize {
+pub fn full_tile(sequence_length: usize) -> usize {
     match sequence_length {
         1 => TILE,
-        // A scan reads its weights once for each step of a tile, so more sequences should share that.
-        length => (2 * TILE / length).max(1) * length,
+        // A scan reads its weights once for each step of a tile, so more sequences should share that. With a
+        // power of two of lanes, a value's features would crowd the same cache sets.
+        length => (3 * TILE / length).max(1) * length,
     }
 }
 

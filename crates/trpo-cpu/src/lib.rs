@@ -18,7 +18,7 @@ mod kernel;
 mod program;
 pub mod vector;
 
-pub use column::{Column, Source};
+pub use column::{Column, Source, full_tile};
 pub use evaluator::Evaluator;
 pub use instruction_set::InstructionSet;
 pub use program::{Outputs, Program};

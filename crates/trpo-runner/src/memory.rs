@@ -85,8 +85,7 @@ fn needed_bytes(
         None => threads,
         Some(_) => f64::from(!engine.is_gpu()),
     };
-    // A tile holds whole sequences, and has room for more of them.
-    let least_rows = if memory.size > 0 { memory.steps.max(2 * trpo_cpu::TILE) } else { 1 };
+    let least_rows = if memory.size > 0 { trpo_cpu::full_tile(memory.steps) } else { 1 };
     let tile = engine.tile_rows(encoding.feature_size()).max(least_rows) as f64 * tiles_at_once;
     let tiles = 4.0 * tile.min(rows) * (units + critic_units);
     Ok([
