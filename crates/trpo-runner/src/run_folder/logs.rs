@@ -154,10 +154,11 @@ fn is_header(line: &[u8]) -> bool {
 /// An unended line may have lost digits.
 fn episode_step(line: &[u8]) -> Option<u64> {
     let fields = fields(line).filter(|fields| fields.len() >= 3 && line.ends_with(b"\n"))?;
-    fields.iter().all(|field| field.parse::<f64>().is_ok()).then(|| fields[0].parse().ok())?
+    let step = fields[0].parse::<f64>().ok().filter(|step| *step >= 0.0 && !line.contains(&0))?;
+    Some(step as u64)
 }
 
-/// A spreadsheet may have saved the file again, with its own separators and quotes.
+/// A spreadsheet may have saved the file again, with its own separators, quotes, numbers and further columns.
 fn fields(line: &[u8]) -> Option<Vec<&str>> {
     let text = std::str::from_utf8(without_mark(line)).ok()?;
     Some(text.split([',', ';', '\t']).map(|field| field.trim().trim_matches('"')).collect())

@@ -161,3 +161,17 @@ fn a_number_that_json_cannot_hold_is_damage_in_any_field() {
     assert!(resume_with(&sandbox, &["metrics.jsonl"], Some(&bytes)).contains("1 of 3 iterations"));
     assert_eq!(sandbox.metrics("a").len(), 4);
 }
+
+#[test]
+fn episodes_that_a_spreadsheet_has_saved_again_are_no_damage() {
+    let sandbox = prepare("spreadsheet");
+    let clean = sandbox.text("start/episodes.csv");
+    for text in [
+        clean.replace(',', ";"),
+        clean.replace('\n', ",note\r\n"),
+        clean.replace(',', ".0,").replace("p.0", "p"),
+    ] {
+        assert!(!resume_with(&sandbox, &["episodes.csv"], Some(text.as_bytes())).contains("damaged"));
+        assert!(sandbox.text("a/episodes.csv").starts_with(&text));
+    }
+}
