@@ -76,9 +76,13 @@ impl Trainer {
     /// Keeps the policy in a resumed run's `best.safetensors`, unless the checkpoint's is known to be as good. They
     /// differ if the checkpoint is an older one or of format 1, which left out a finished run's last score.
     pub(crate) fn weigh_stored_best(&mut self, stored: TrainedPolicy) -> Result<(), Error> {
-        if stored.network != self.network {
+        let last = self.policy()?;
+        if stored.network != last.network || stored.encoding() != last.encoding() {
             return Ok(());
         }
+        // Only what it has learned, since a file of format 1 has no checksum to vouch for the rest.
+        let TrainedPolicy { theta, normalizer, learned, .. } = stored;
+        let stored = TrainedPolicy { theta, normalizer, learned, ..last.clone() };
         // The caller's environment may have changed since the score, as in a curriculum.
         let is_current = self.training_scores.best.is_none() && !self.environment.is_local();
         let evaluated = self.summary.best_evaluation.filter(|_| is_current);
@@ -86,7 +90,7 @@ impl Trainer {
             |best: &TrainedPolicy| best.theta == stored.theta && best.normalizer == stored.normalizer;
         if !self.settings.eval.is_on() {
             // With no best yet, the file only stands in with the last policy.
-            if self.training_scores.best.is_none() && (self.best.is_some() || !is_known(&self.policy()?)) {
+            if self.training_scores.best.is_none() && (self.best.is_some() || !is_known(&last)) {
                 self.best = Some(stored);
             }
         } else if evaluated.is_none() || !self.best.as_ref().is_some_and(is_known) {

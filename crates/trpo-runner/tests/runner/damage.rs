@@ -175,3 +175,12 @@ fn episodes_that_a_spreadsheet_has_saved_again_are_no_damage() {
         assert!(sandbox.text("a/episodes.csv").starts_with(&text));
     }
 }
+
+#[test]
+fn unseen_damage_to_a_best_policy_of_format_1_does_not_stop_its_run() {
+    let sandbox = Sandbox::new("damaged-old-best");
+    sandbox.copy_run(test_file("format-1-runs/pendulum"), "start");
+    let bytes = edited(&sandbox.bytes("start/best.safetensors"), "[-2.0]", "[-0.0]");
+    resume_with(&sandbox, &["best.safetensors"], Some(&bytes));
+    sandbox.json("eval a/best.safetensors");
+}
