@@ -17,6 +17,14 @@ pub enum Stage {
 }
 
 impl Graph {
+    /// Refuses a graph in which one row's result can depend on another row.
+    pub fn refuse_totals(&self) -> Result<(), Error> {
+        match self.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
+            true => Err(Error::MixesRows("a statistic of the whole batch")),
+            false => Ok(()),
+        }
+    }
+
     /// The stage of each node, or how the graph mixes rows in a way that tiles would change.
     pub fn stages(&self) -> Result<Vec<Stage>, Error> {
         let mut stages: Vec<Stage> = Vec::with_capacity(self.nodes().len());

@@ -1,7 +1,7 @@
 //! An objective's Burn code for one row, and the check that a trace can follow it.
 
 use burn::tensor::Tensor;
-use trpo_graph::{Error, Probe, ROWS, Stage, Variable, scattered, trace};
+use trpo_graph::{Error, Probe, ROWS, Variable, scattered, trace};
 use trpo_policy::{Distribution, Family};
 
 /// A row's part of an objective, `[rows, 1]`. It is traced once, checked against Burn's own autodiff,
@@ -55,9 +55,7 @@ pub(crate) fn verify(
     let (parameters, each) = (&[ROWS, size][..], &[ROWS, actions][..]);
     let shapes = [parameters, parameters, each, each, each, &[1, 1]];
     let graph = trace(&shapes, |inputs| vec![code(&[0, 1, 2, 3, 4, 5].map(|index| inputs.get(index)))])?;
-    if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
-        return Err(Error::MixesRows("a statistic of the whole batch"));
-    }
+    graph.refuse_totals()?;
     if graph.output_shape(0) != [ROWS, 1] {
         return Err(Error::Failed("its results must be [rows, 1]".into()));
     }

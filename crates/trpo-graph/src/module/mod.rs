@@ -7,7 +7,7 @@ mod verify;
 use burn::module::Module;
 use burn::tensor::Tensor;
 
-use crate::{Error, Graph, ROWS, Stage, catch_panic, trace};
+use crate::{Error, Graph, ROWS, catch_panic, trace};
 pub use outline::Outline;
 pub use parameters::Parameter;
 
@@ -65,9 +65,7 @@ impl TracedModule {
 
     /// Refuses a graph unless it maps each row to a row by itself.
     fn by_rows(graph: Graph, layout: Vec<Parameter>) -> Result<Self, Error> {
-        if graph.stages()?.iter().any(|stage| matches!(stage, Stage::Total(_))) {
-            return Err(Error::MixesRows("a statistic of the whole batch"));
-        }
+        graph.refuse_totals()?;
         if graph.output_shape(0)[0] != graph.inputs()[1][0] {
             return Err(Error::Failed("its output does not have one row for each row of its input".into()));
         }
