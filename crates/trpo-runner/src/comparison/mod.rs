@@ -97,7 +97,7 @@ impl Comparison {
             workers = workers.min(crate::memory::runs_that_fit(
                 trainer.settings(),
                 environment,
-                &trainer.policy()?.encoding(),
+                trainer.encoding(),
                 trainer.agent().policy.engine(),
                 1,
             )?);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use trpo_report::{GrowingRun, Report};
 
 use super::logs::{Logs, Position};
-use super::recover::{Recovered, check_is_run, recover};
+use super::recover::{Recovered, check_is_run, read_config, recover};
 use super::snapshot::Snapshot;
 use super::tensorboard::Events;
 use super::{CONFIG, Directory, METRICS, POLICY, RunFolder, checkpoint};
@@ -38,10 +38,22 @@ impl RunRecord {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         check_is_run(path)?;
-        let Recovered { snapshot, mut logs, losses, .. } = recover(path)?;
+        let Recovered { state, checkpoint, best, mut logs, losses, .. } = recover(path)?;
         for log in logs.each() {
             log.load().map_err(Error::in_file(&path.join(&log.name)))?;
         }
+        let encode = |policy: &TrainedPolicy| policy.encode().map_err(Error::in_file(path));
+        let policy = encode(state.policy())?;
+        let best = match best {
+            Some(file) => Some(file.bytes),
+            None => state.best().map(encode).transpose()?,
+        };
+        let config = match std::fs::read(path.join(CONFIG)) {
+            Ok(edited) if read_config(path, &state.settings).is_ok() => edited,
+            _ => state.settings.to_toml()?.into_bytes(),
+        };
+        let snapshot =
+            Snapshot { settings: state.settings, summary: state.summary, config, checkpoint, policy, best };
         Ok(Self { losses, ..Self::new(snapshot, logs) })
     }
 
@@ -140,13 +152,13 @@ impl RunRecord {
         if !RunFolder::holds_run(path) {
             return RunFolder::check_unused(path).map(|()| None);
         }
-        let (state, has_checkpoint) = match checkpoint::read(path)?.0 {
-            Some(checkpoint) => (checkpoint.state, true),
-            None => (recover(path)?.state, false),
+        let state = match checkpoint::read(path)?.0 {
+            Some(checkpoint) => checkpoint.state,
+            None => recover(path)?.state,
         };
         let position = Position::of(&state.summary);
         let is_past = match position.iteration {
-            0 if has_checkpoint => {
+            0 if state.is_from_checkpoint() => {
                 state.settings.changes_to(&self.snapshot.settings)?.iter().all(|change| change.key == "steps")
             }
             // It may have been trained, and have lost its logs too.

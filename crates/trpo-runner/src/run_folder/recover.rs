@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::checkpoint::{self, Checkpoint};
 use super::logs::{Logs, Tally};
-use super::snapshot::Snapshot;
 use super::{BEST, CHECKPOINT, CONFIG, EPISODES, METRICS, POLICY, RunFolder, SPARE};
 use crate::error::usage;
 use crate::settings::Sources;
@@ -15,12 +14,20 @@ use crate::{Error, Settings, Summary, TrainedPolicy};
 pub(super) struct Recovered {
     /// The newest whole state.
     pub(super) state: TrainerState,
-    pub(super) snapshot: Snapshot,
+    /// Its bytes, unless it is from a policy file.
+    pub(super) checkpoint: Option<Vec<u8>>,
+    /// The best policy's own file, if that is whole.
+    pub(super) best: Option<PolicyFile>,
     pub(super) logs: Logs,
     /// What was missing or damaged, and what that costs.
     pub(super) losses: Vec<String>,
     /// Whether iterations were logged after the checkpoint.
     pub(super) is_ahead: bool,
+}
+
+pub(super) struct PolicyFile {
+    pub(super) bytes: Vec<u8>,
+    pub(super) policy: TrainedPolicy,
 }
 
 pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
@@ -67,25 +74,8 @@ pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
     }
     // A kill can leave the policy file a checkpoint behind, so only its damage is of interest.
     whole_policy(&folder.join(POLICY), &mut losses);
-    let encode = |policy: &TrainedPolicy| policy.encode().map_err(Error::in_file(folder));
-    let policy = encode(state.policy())?;
-    let best = match whole_policy(&folder.join(BEST), &mut losses) {
-        None => state.best().map(encode).transpose()?,
-        whole => whole,
-    };
-    let config = match fs::read(folder.join(CONFIG)) {
-        Ok(edited) if read_config(folder, &state.settings).is_ok() => edited,
-        _ => state.settings.to_toml()?.into_bytes(),
-    };
-    let snapshot = Snapshot {
-        settings: state.settings.clone(),
-        summary: state.summary.clone(),
-        config,
-        checkpoint,
-        policy,
-        best,
-    };
-    Ok(Recovered { state, snapshot, logs, losses, is_ahead: tally.is_ahead })
+    let best = whole_policy(&folder.join(BEST), &mut losses);
+    Ok(Recovered { state, checkpoint, best, logs, losses, is_ahead: tally.is_ahead })
 }
 
 /// The folder's settings laid over these.
@@ -139,10 +129,14 @@ fn from_policy_file(folder: &Path, logged: &Tally) -> Result<(TrainerState, &'st
     Ok((state, source))
 }
 
-/// A policy file's bytes, if it is there and whole.
-fn whole_policy(path: &Path, losses: &mut Vec<String>) -> Option<Vec<u8>> {
+/// A policy file, if it is there and whole.
+fn whole_policy(path: &Path, losses: &mut Vec<String>) -> Option<PolicyFile> {
     let bytes = fs::read(path).ok()?;
-    let fault = TrainedPolicy::decode(&bytes).err();
-    losses.extend(fault.iter().map(|cause| format!("{}: {cause}. The run does without it.", path.display())));
-    fault.is_none().then_some(bytes)
+    match TrainedPolicy::decode(&bytes) {
+        Ok(policy) => Some(PolicyFile { bytes, policy }),
+        Err(cause) => {
+            losses.push(format!("{}: {cause}. The run does without it.", path.display()));
+            None
+        }
+    }
 }

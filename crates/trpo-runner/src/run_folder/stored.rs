@@ -26,7 +26,6 @@ pub struct StoredRun {
     pub settings: Settings,
     state: TrainerState,
     claim: Claim,
-    has_checkpoint: bool,
     losses: Vec<String>,
     method: Option<Box<dyn Method>>,
 }
@@ -53,7 +52,7 @@ impl StoredRun {
         let path = path.as_ref();
         check_is_run(path)?;
         let directory = Directory::lock(path)?;
-        let Recovered { state, snapshot, logs, mut losses, is_ahead } = recover(path)?;
+        let Recovered { state, best, logs, mut losses, is_ahead, .. } = recover(path)?;
         if is_ahead {
             let steps = state.summary.steps;
             losses.push(format!(
@@ -64,15 +63,8 @@ impl StoredRun {
             true => read_config(path, &state.settings).map_err(advise_on_config)?,
             false => state.settings.clone(),
         };
-        let best = snapshot.best.and_then(|bytes| TrainedPolicy::decode(&bytes).ok());
-        Ok(Self {
-            settings,
-            state,
-            claim: Claim { directory, logs, best },
-            has_checkpoint: snapshot.checkpoint.is_some(),
-            losses,
-            method: None,
-        })
+        let best = best.map(|file| file.policy).or_else(|| state.best().cloned());
+        Ok(Self { settings, state, claim: Claim { directory, logs, best }, losses, method: None })
     }
 
     /// What was missing or damaged in the folder, and what that costs.
@@ -93,7 +85,7 @@ impl StoredRun {
 
     /// If not, it goes on from its policy file.
     pub(crate) fn has_checkpoint(&self) -> bool {
-        self.has_checkpoint
+        self.state.is_from_checkpoint()
     }
 
     /// Gives a run of your own method that method again. Resuming restores its state.

@@ -15,6 +15,7 @@ use rayon::ThreadPool;
 use trpo::{Agent, TracedModule};
 use trpo_env::{Factory, Spec};
 
+use crate::encoding::Encoding;
 use crate::job::Job;
 use crate::metrics::total_return;
 use crate::rollout::{Collected, Rollout};
@@ -164,6 +165,10 @@ impl Trainer {
             normalizer,
         );
         Ok(TrainedPolicy { learned: self.rollout.learned(), ..policy })
+    }
+
+    pub(crate) fn encoding(&self) -> &Encoding {
+        &self.actor.encoding
     }
 
     pub(crate) fn layout(&self) -> RowLayout {

@@ -44,12 +44,8 @@ impl TrainerState {
         best: Option<TrainedPolicy>,
         best_training_return: Option<f64>,
     ) -> Self {
-        let numbers = policy.encoding().number_count();
         Self {
-            statistics: settings
-                .rollout
-                .normalize
-                .then(|| Statistics::new(numbers, policy.normalizer.as_deref())),
+            statistics: None,
             settings,
             summary,
             policy: policy_file::Embedded(policy),
@@ -70,9 +66,14 @@ impl TrainerState {
         self.best.as_ref().map(|best| &best.0)
     }
 
+    /// If not, it is [of a policy](Self::of_policy) alone.
+    pub(crate) fn is_from_checkpoint(&self) -> bool {
+        self.agent.is_some()
+    }
+
     /// Whether every environment could save its state.
     pub(crate) fn is_exact(&self) -> bool {
-        self.agent.is_some() && self.environments.iter().all(CopyState::is_exact)
+        self.is_from_checkpoint() && self.environments.iter().all(CopyState::is_exact)
     }
 
     /// Whether its parts are of the sizes that they give each other.
@@ -81,7 +82,7 @@ impl TrainerState {
         let Ok(critic) = critic.transpose() else { return false };
         let (policy, numbers) = (&self.policy.0, self.policy.0.encoding().number_count());
         let layout = policy.layout(Choice::Sample, critic.as_ref());
-        self.agent.is_some()
+        self.is_from_checkpoint()
             && self.environments.len() == self.settings.rollout.envs
             && self.environments.iter().all(|copy| copy.fits(layout))
             && critic.is_some() == self.settings.critic.enabled
@@ -165,6 +166,7 @@ impl Trainer {
         agent.map(|agent| trainer.agent.restore(agent)).transpose()?;
         trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
+        let statistics = statistics.or(trainer.statistics);
         Ok(Self { statistics, best: best.map(|best| best.0), training_scores, summary, ..trainer })
     }
 }
