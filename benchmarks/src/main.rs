@@ -4,6 +4,7 @@ mod acting;
 mod fisher;
 mod frames;
 mod networks;
+mod plants;
 mod residual;
 mod rollouts;
 mod stopwatch;
@@ -11,6 +12,7 @@ mod storage;
 mod update;
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Parser;
@@ -35,6 +37,13 @@ enum Command {
     Acting { scratch: PathBuf },
     /// The rollouts of a run that starts from this one's policy, whose episodes it also writes to a file
     Rollouts { run: PathBuf, episodes: PathBuf },
+    /// The `trpo` command, which here also takes the plants
+    Trpo {
+        #[arg(allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
+    /// The mean return on a plant of a run's policy, or else of the classical controller
+    Plant { name: String, episodes: u64, policy: Option<PathBuf> },
 }
 
 fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -47,6 +56,11 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Report { scratch } => storage::report(&scratch),
         Command::Acting { scratch } => acting::measure(&scratch),
         Command::Rollouts { run, episodes } => rollouts::measure(&run, &episodes),
+        Command::Trpo { words } => {
+            let status = trpo_runner::command::run([vec!["trpo".into()], words].concat(), Some(&plants::Plants));
+            std::process::exit(status.into())
+        }
+        Command::Plant { name, episodes, policy } => plants::measure(&name, episodes, policy.as_deref()),
     };
     println!("{}", figures?);
     Ok(())

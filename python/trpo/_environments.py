@@ -14,6 +14,7 @@ from trpo._flat import Flat, Floats, of_copy
 from trpo._generators import GlobalGenerators
 from trpo._layers import Env, Vector, local_copies
 from trpo._masks import ATTRIBUTE, KEY, MaskOrigin, ObservedMask, mask_reader
+from trpo._resolution import ResolutionCheck
 from trpo._taps import RewardTap, true_reward
 from trpo._wrapper_state import WrapperState
 
@@ -39,6 +40,7 @@ class Adapter:
         self._request = request
         self._observation = Flat(request.spaces["observation"])
         self._action = Flat(request.spaces["action"])
+        self._resolution = ResolutionCheck(self._observation)
         self._masked = request.mask is not None
         self._observed_mask = ObservedMask(request.spaces) if request.mask == MaskOrigin.OBSERVATION else None
         inputs = self._observation.size + self._masked * self._action.mask_size
@@ -157,6 +159,8 @@ class Separate(Adapter):
                 shaped[index] = observation
             else:
                 self._observation.write(observation, self.observations[index])
+            if not self._resolution.is_done:
+                self._resolution.see(observation)
             outcomes[index, 0] = reward.item() if isinstance(reward, np.ndarray) else reward
             outcomes[index, 1] = bool(terminated)
             outcomes[index, 2] = bool(truncated)
@@ -226,6 +230,8 @@ class Together(Adapter):
         has_started_anew = self._mode == AutoresetMode.SAME_STEP
         acting = [index for index in range(len(self.actions)) if has_started_anew or index not in self._ended]
         self._observe(observation, info, acting)
+        if not self._resolution.is_done:
+            self._resolution.see(observation, (len(self.actions),))
         for index in self._ended if has_started_anew else ():
             self._first[index] = self.observations[index].copy()
             self._observation.write(of_copy(info["final_obs"], index), self.observations[index])

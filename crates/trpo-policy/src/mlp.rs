@@ -65,7 +65,7 @@ impl MlpConfig {
             let gain = if index == self.hidden.len() { output_gain } else { std::f64::consts::SQRT_2 };
             linear(inputs, outputs, gain, rng, device)
         };
-        Mlp { layers: sizes.array_windows().enumerate().map(layer).collect(), activation: self.activation }
+        Mlp { layers: sizes.array_windows().enumerate().map(layer).collect(), activation: self.activation, layer_norm: false }
     }
 }
 
@@ -88,9 +88,15 @@ pub struct Mlp {
     layers: Vec<Linear>,
     #[module(skip)]
     activation: Activation,
+    layer_norm: bool,
 }
 
 impl Mlp {
+    /// The same, but each hidden layer's sums are divided by their root mean square (Zhang and Sennrich, 2019).
+    pub fn with_layer_norm(self, layer_norm: bool) -> Self {
+        Self { layer_norm, ..self }
+    }
+
     /// # Shapes
     ///
     /// - input: `[rows, inputs]`
@@ -98,7 +104,14 @@ impl Mlp {
     pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
         let layers = self.layers.iter().enumerate();
         layers.fold(input, |x, (index, layer)| {
-            layer.forward(if index == 0 { x } else { self.activation.apply(x) })
+            layer.forward(if index == 0 { x } else { self.activate(x) })
         })
+    }
+
+    fn activate(&self, mut sums: Tensor<2>) -> Tensor<2> {
+        if self.layer_norm {
+            sums = sums.clone() * (sums.square().mean_dim(1) + 1e-5).sqrt().recip();
+        }
+        self.activation.apply(sums)
     }
 }

@@ -170,6 +170,13 @@ pub struct ValueNetwork {
     network: Mlp,
 }
 
+impl ValueNetwork {
+    /// The same, with or without [layer norm](Mlp::with_layer_norm).
+    pub fn with_layer_norm(self, layer_norm: bool) -> Self {
+        Self { network: self.network.with_layer_norm(layer_norm), ..self }
+    }
+}
+
 impl Critic for ValueNetwork {
     fn forward(&self, observations: Tensor<2>) -> Tensor<2> {
         self.network.forward(self.senses.forward(observations, None).0)

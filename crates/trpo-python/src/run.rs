@@ -46,9 +46,9 @@ impl Run {
             if *is_text { sources.set_text(key, value) } else { sources.set(key, value) }
         }
         let start = || {
-            let settings = sources.resolve()?;
-            let mut trainer =
-                Trainer::new(&given.map_or_else(|| settings.env.find(Some(&Gymnasium)), Ok)?, settings)?;
+            let find = |env: &EnvSettings| given.clone().map_or_else(|| env.find(Some(&Gymnasium)), Ok);
+            let (settings, environment) = sources.resolve_with(find)?;
+            let mut trainer = Trainer::new(&environment, settings)?;
             if seed_was_drawn {
                 trainer.note_seed_was_drawn();
             }

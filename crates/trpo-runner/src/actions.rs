@@ -47,6 +47,18 @@ pub(crate) fn check_serves(family: &Family, space: &Space) -> Result<(), Error> 
     }
 }
 
+/// Refuses bounds so wide that they probably mean none, since a new policy explores all the way between them.
+pub(crate) fn check_bounds_are_real(space: &Space) -> Result<(), Error> {
+    const WIDEST: f32 = 1e8;
+    match ActionBounds::of(space).0.iter().enumerate().find(|(_, element)| element.scale >= WIDEST / 2.0) {
+        Some((index, Element { low, high, .. })) => Err(usage(format!(
+            "the action's element {index} has the bounds {low:e} and {high:e}, and a policy explores all between \
+             them; write no bound as infinity or, if these are real, use larger units"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Maps the policy's range, where [−1, 1] is the usual size of an action, onto each box. So a task
 /// learns the same whatever its units. Choices pass as they are.
 pub(crate) struct ActionBounds(pub(crate) Vec<Element>);

@@ -58,7 +58,7 @@ pub fn check(
     let mut trainer =
         Trainer::new(environment, Settings { steps, device: Some(Device::Cpu), ..settings.clone() })?;
     trainer.train(&mut [])?;
-    let (policy, experience) = (trainer.policy()?, trainer.collect()?.experience);
+    let (policy, experience) = (trainer.last_policy()?, trainer.collect()?.experience);
     let layout = trainer.layout();
     let compile = |engine: &Engine| policy.compile(engine, layout, settings.memory.steps);
     let advantages = experience.discounted_returns(settings.gamma)?;

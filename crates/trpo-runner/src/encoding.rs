@@ -107,6 +107,11 @@ impl Encoding {
         self.parts.iter().filter(|(_, kind)| *kind == Kind::Numbers).map(|(range, _)| range.clone())
     }
 
+    /// For each of a module's features, whether it is one of those.
+    pub(crate) fn are_numbers(&self) -> impl Iterator<Item = bool> {
+        self.parts.iter().flat_map(|part| std::iter::repeat_n(part.1 == Kind::Numbers, feature_size(part)))
+    }
+
     pub(crate) fn number_count(&self) -> usize {
         self.numbers().map(|range| range.len()).sum()
     }

@@ -31,18 +31,21 @@ pub fn evaluate(
     seed: u64,
     choice: Choice,
 ) -> Result<Evaluation, Error> {
-    evaluate_among(&Job::default(), policy, environment, episodes, seed, choice)
+    let returns = episode_returns(&Job::default(), policy, environment, episodes, seed, choice)?;
+    let mean_return = returns.iter().sum::<f64>() / episodes as f64;
+    let variance = returns.iter().map(|x| (x - mean_return).powi(2)).sum::<f64>() / episodes as f64;
+    Ok(Evaluation { episodes, mean_return, std_return: variance.sqrt() })
 }
 
-/// The same, where each rank plays some of the episodes.
-pub(crate) fn evaluate_among(
+/// The return of each of those episodes, where each rank plays some.
+pub(crate) fn episode_returns(
     ranks: &dyn Ranks,
     policy: &TrainedPolicy,
     environment: &Factory,
     episodes: usize,
     seed: u64,
     choice: Choice,
-) -> Result<Evaluation, Error> {
+) -> Result<Vec<f64>, Error> {
     if !(1..=MAX_EPISODES).contains(&episodes) {
         return Err(usage(format!(
             "the number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}"
@@ -62,9 +65,7 @@ pub(crate) fn evaluate_among(
     let streams = Vec::from_iter(episode_streams(seed, own.end).into_iter().enumerate().skip(own.start));
     returns[own].copy_from_slice(&with_actors(environment, &policy.actor_for(choice)?, streams, play)?);
     ranks.all_sum(&mut returns);
-    let mean_return = returns.iter().sum::<f64>() / episodes as f64;
-    let variance = returns.iter().map(|x| (x - mean_return).powi(2)).sum::<f64>() / episodes as f64;
-    Ok(Evaluation { episodes, mean_return, std_return: variance.sqrt() })
+    Ok(returns)
 }
 
 pub(crate) fn episode_streams(seed: u64, episodes: usize) -> Vec<Stream> {

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use trpo::StepReport;
 
+use crate::run_folder::LAST;
+
 /// A finished training episode: a line of `episodes.csv`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -81,9 +83,15 @@ pub struct Summary {
     pub last_evaluation: Option<f64>,
     /// The highest mean return of any evaluation.
     pub best_evaluation: Option<f64>,
+    /// If the run delivers an earlier policy than its last, because that was clearly better: its steps.
+    #[serde(default)]
+    pub delivered_steps: Option<u64>,
     /// Whether the seed was drawn at random, and not chosen.
     #[serde(default)]
     pub seed_was_drawn: bool,
+    /// The policy's entropy in the first iteration and in the latest.
+    #[serde(default)]
+    entropies: Option<[f64; 2]>,
     /// The sum of returns and the number of episodes in each of the last iterations.
     recent: VecDeque<(f64, usize)>,
 }
@@ -95,10 +103,27 @@ impl Summary {
         (count > 0).then(|| total / count as f64)
     }
 
+    /// The entropy that the policy has lost in this run.
+    pub(crate) fn entropy_lost(&self) -> f64 {
+        self.entropies.map_or(0.0, |[first, latest]| first - latest)
+    }
+
+    /// Says so, if the run delivers an earlier policy than its last.
+    pub(crate) fn delivery_note(&self) -> Option<String> {
+        self.delivered_steps.map(|steps| {
+            format!(
+                "The run delivers an earlier policy, that of {steps} steps. It was clearly better than the last, \
+                 which is in {LAST}. To always get the last, set `eval.deliver` to last."
+            )
+        })
+    }
+
     pub(crate) fn record(&mut self, metrics: &Metrics) {
         (self.iterations, self.steps, self.seconds) = (metrics.iteration, metrics.steps, metrics.seconds);
         self.episodes += metrics.episodes.len() as u64;
         self.last_evaluation = metrics.eval_return.or(self.last_evaluation);
+        let entropy = metrics.step.entropy;
+        self.entropies = Some([self.entropies.map_or(entropy, |[first, _]| first), entropy]);
         self.accepted += u64::from(metrics.accepted);
         self.fisher_products += metrics.step.fisher_products as u64;
         self.critic_steps += metrics.critic_steps as u64;

@@ -7,6 +7,12 @@ use trpo::Ranks;
 
 /// The most deviations that a normalised observation may lie from the mean.
 const CLIP: f32 = 10.0;
+/// The most deviations by which one value can pull at the statistics. A feature that is this far out in one row
+/// of ten thousand still gets its true deviation.
+const OUTLIER: f64 = 100.0;
+/// What rounding leaves of a zero in 64 bits, and of any other constant in 32.
+const ABSOLUTE_NOISE: f64 = 1e-13;
+const RELATIVE_NOISE: f64 = 1e-7;
 
 /// The count, means and variances of all rows seen so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +29,8 @@ impl Moments {
 
     /// Moments that give this normaliser, to go on from.
     pub(crate) fn behind(Normalizer { means, scales, count, .. }: &Normalizer) -> Self {
-        let variances = scales.iter().map(|&scale| f64::from(scale).powi(-2)).collect();
+        let variance = |&scale: &f32| if scale == 0.0 { 0.0 } else { f64::from(scale).powi(-2) };
+        let variances = scales.iter().map(variance).collect();
         Self { count: *count as f64, means: means.iter().map(|&mean| mean.into()).collect(), variances }
     }
 
@@ -31,8 +38,35 @@ impl Moments {
         self.means.len()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count == 0.0
+    }
+
     pub(crate) fn has_width(&self, width: usize) -> bool {
         self.means.len() == width && self.variances.len() == width
+    }
+
+    /// Lets the past weigh no more than this many rows.
+    pub(crate) fn forget_beyond(&mut self, rows: f64) {
+        self.count = self.count.min(rows);
+    }
+
+    /// Pulls in the values that are so far out that the moments would never recover from them.
+    pub(crate) fn winsorize(&self, rows: &mut [f32]) {
+        let width = self.width();
+        let bounds = |feature: usize| {
+            let (centre, spread) = match self.deviation(feature) {
+                Some(deviation) => (self.means[feature], deviation),
+                None => bulk(rows.iter().skip(feature).step_by(width).copied().collect()),
+            };
+            ((centre - OUTLIER * spread) as f32, (centre + OUTLIER * spread) as f32)
+        };
+        let (lows, highs): (Vec<_>, Vec<_>) = (0..width).map(bounds).unzip();
+        for row in rows.chunks_mut(width) {
+            for ((x, &low), &high) in row.iter_mut().zip(&lows).zip(&highs) {
+                *x = x.max(low).min(high);
+            }
+        }
     }
 
     /// Adds the rows of all ranks, by the pairwise update of Chan, Golub and LeVeque.
@@ -61,15 +95,18 @@ impl Moments {
         }
     }
 
-    /// What standardises observations like those seen.
+    /// None for a feature that has not changed by more than its rounding.
+    fn deviation(&self, feature: usize) -> Option<f64> {
+        let noise = ABSOLUTE_NOISE + RELATIVE_NOISE * self.means[feature].abs();
+        Some(self.variances[feature].sqrt()).filter(|&deviation| deviation > noise)
+    }
+
+    /// What standardises observations like those seen. Nothing can have been learned from a constant feature, so
+    /// its scale is zero.
     pub(crate) fn normalizer(&self) -> Normalizer {
-        // A feature that has not changed by more than its rounding is only shifted.
-        let scale = |(mean, variance): (&f64, &f64)| match variance.sqrt() {
-            deviation if deviation > 1e-30 + 1e-7 * mean.abs() => deviation.recip() as f32,
-            _ => mean.abs().max(1.0).recip() as f32,
-        };
+        let scale = |feature| self.deviation(feature).map_or(0.0, |deviation| deviation.recip() as f32);
         let means = self.means.iter().map(|&mean| mean as f32).collect();
-        let scales = self.means.iter().zip(&self.variances).map(scale).collect();
+        let scales = (0..self.width()).map(scale).collect();
         Normalizer { means, scales, count: self.count as u64, clip: CLIP }
     }
 
@@ -78,6 +115,14 @@ impl Moments {
         let size = self.variances[0].sqrt().max(0.1 * self.means[0].abs());
         if size > 1e-30 { size.recip() as f32 } else { 1.0 }
     }
+}
+
+/// The middle and the width of all but the outer hundredths. If that is none, the value's own size stands in.
+fn bulk(mut values: Vec<f32>) -> (f64, f64) {
+    let Some(last) = values.len().checked_sub(1) else { return (0.0, 0.0) };
+    let [low, high] = [last / 100, last - last / 100]
+        .map(|rank| f64::from(*values.select_nth_unstable_by(rank, f32::total_cmp).1));
+    (low.midpoint(high), if high > low { high - low } else { low.abs().max(1.0) })
 }
 
 /// (x − mean) · scale for each feature, clipped so that no surprise can move the policy far.
@@ -91,6 +136,14 @@ pub(crate) struct Normalizer {
 }
 
 impl Normalizer {
+    /// The one that lies this share of the way to another.
+    pub(crate) fn toward(&self, other: &Self, share: f32) -> Self {
+        let blend = |from: &[f32], to: &[f32]| {
+            from.iter().zip(to).map(|(from, to)| (1.0 - share) * from + share * to).collect()
+        };
+        Self { means: blend(&self.means, &other.means), scales: blend(&self.scales, &other.scales), ..*other }
+    }
+
     /// Each run of an observation's numbers, with their means and scales.
     pub(crate) fn parts(
         &self,
@@ -127,6 +180,6 @@ mod tests {
 
         let mut rows = [3.0 + 3.5_f32.sqrt(), 1e6, -1e9, 1.5e6];
         rows.chunks_mut(2).for_each(|row| moments.normalizer().apply(row, [0..1, 1..2].into_iter()));
-        assert!(rows.iter().zip([1.0, 0.0, -10.0, 0.5]).all(|(a, b)| (a - b).abs() < 1e-6), "{rows:?}");
+        assert!(rows.iter().zip([1.0, 0.0, -10.0, 0.0]).all(|(a, b)| (a - b).abs() < 1e-6), "{rows:?}");
     }
 }

@@ -64,7 +64,7 @@ impl TrainedPolicy {
         whole_file::write(path, &self.encode().map_err(Error::in_file(path))?)
     }
 
-    /// Reads a policy file, or the last policy of a run folder.
+    /// Reads a policy file, or the one that a run folder delivers.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let refuse = |cause: &str| Err(usage(format!("{}: {cause}", path.display())));

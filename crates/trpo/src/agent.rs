@@ -47,6 +47,15 @@ pub struct AgentState {
     critic_stream: Xoshiro256PlusPlus,
 }
 
+/// One of each for each row.
+#[derive(Default)]
+struct Estimates {
+    advantages: Vec<f32>,
+    /// The critic's targets, and how far they lie above its values.
+    returns: Vec<f32>,
+    errors: Vec<f32>,
+}
+
 impl Agent {
     /// An agent that takes trust-region steps, and whose subsamples and minibatches follow from `seed`.
     pub fn new(policy: CompiledPolicy, critic: Option<CompiledCritic>, seed: u64) -> Self {
@@ -112,7 +121,7 @@ impl Agent {
         settings: &UpdateSettings,
     ) -> Result<UpdateReport, Error> {
         let Experience { actions, branches, .. } = experience;
-        let (advantages, returns) = self.advantages_and_returns(observations, experience, settings)?;
+        let Estimates { advantages, returns, errors } = self.estimate(observations, experience, settings)?;
         let action_values;
         let batch = match branches {
             None => Batch::new(observations, actions, &advantages),
@@ -144,23 +153,25 @@ impl Agent {
         let critic_steps = self.critic.as_ref().map_or(0, CompiledCritic::steps).saturating_sub(steps_before);
         let variance = |values: &[f32]| Moments::of(values, engine.ranks()).variance;
         let of_returns = self.critic.as_ref().map_or(0.0, |_| variance(&returns));
-        let explained_variance = (of_returns > 0.0).then(|| 1.0 - variance(&advantages) / of_returns);
+        let explained_variance = (of_returns > 0.0).then(|| 1.0 - variance(&errors) / of_returns);
         Ok(UpdateReport { step, critic_steps: critic_steps as usize, explained_variance })
     }
 
-    fn advantages_and_returns(
+    fn estimate(
         &self,
         observations: Observations,
         experience: &Experience,
-        UpdateSettings { gamma, gae_lambda, .. }: &UpdateSettings,
-    ) -> Result<(Vec<f32>, Vec<f32>), Error> {
+        UpdateSettings { gamma, gae_lambda, fit, .. }: &UpdateSettings,
+    ) -> Result<Estimates, Error> {
         let Some(critic) = &self.critic else {
-            return experience.discounted_returns(*gamma).map(|returns| (returns.clone(), returns));
+            return Ok(Estimates { advantages: experience.discounted_returns(*gamma)?, ..Estimates::default() });
         };
         let values = critic.values(observations)?;
         check_rows("critic's values", &values, experience.rewards.len(), 1)?;
-        let advantages = experience.advantages(Some(critic), &values, *gamma, *gae_lambda)?;
-        let returns = advantages.iter().zip(&values).map(|(advantage, value)| advantage + value).collect();
-        Ok((advantages, returns))
+        let estimate = |lambda| experience.advantages(Some(critic), &values, *gamma, lambda);
+        let advantages = estimate(*gae_lambda)?;
+        let errors = if fit.least_lambda > *gae_lambda { estimate(fit.least_lambda)? } else { advantages.clone() };
+        let returns = errors.iter().zip(&values).map(|(error, value)| error + value).collect();
+        Ok(Estimates { advantages, returns, errors })
     }
 }

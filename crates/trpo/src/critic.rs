@@ -11,6 +11,7 @@ use trpo_policy::Critic;
 
 use crate::batch::check_rows;
 use crate::engine::{Layout, Program, Reduced};
+use crate::forward::check_parameters;
 use crate::minibatch::{check_picks, for_each_minibatch};
 use crate::{Adam, Engine, Error, FitSettings, Forward, Observations, Pace, Vector};
 
@@ -85,8 +86,9 @@ impl CompiledCritic {
         engine.enter(|| {
             let uploaded = engine.device().map(|_| layout.rows(observations, None));
             let observations = uploaded.as_ref().map_or(observations, |rows| observations.placed_in(rows));
-            for_each_minibatch(layout, settings.batch, settings.epochs, rng, |rows| {
-                self.ascend(&self.gradient(observations, targets, rows)?, settings.learning_rate)
+            for_each_minibatch(layout, settings.batch, settings.epochs, rng, |rows, progress| {
+                let share = if settings.anneal { 1.0 - progress } else { 1.0 };
+                self.ascend(&self.gradient(observations, targets, rows)?, share * settings.learning_rate)
             })
         })
     }
@@ -125,6 +127,13 @@ impl CompiledCritic {
     /// Every trainable parameter, as [`network`](Self::network) lays them out.
     pub fn parameters(&self) -> &Vector {
         &self.theta
+    }
+
+    /// Replaces them. The optimiser keeps its state.
+    pub fn set_parameters(&mut self, theta: &Vector) -> Result<(), Error> {
+        check_parameters(theta, self.network())?;
+        self.theta = self.forward.engine().vector(theta.to_vec()?)?;
+        Ok(())
     }
 
     /// Writes the parameters into a module of the same architecture.

@@ -6,7 +6,8 @@ use crate::Error;
 use crate::engine::Layout;
 
 /// Passes over the rows `epochs` times, each time in a new order, and hands `visit` the indices of the rows of
-/// about `steps` steps at a time. An epoch's last minibatch may be smaller.
+/// about `steps` steps at a time. An epoch's last minibatch may be smaller. `visit` is also told the share of the work
+/// that is done.
 ///
 /// Ranks share each minibatch in proportion to their rows, with one row at least.
 pub(crate) fn for_each_minibatch(
@@ -14,12 +15,12 @@ pub(crate) fn for_each_minibatch(
     steps: usize,
     epochs: usize,
     rng: &mut (impl Rng + ?Sized),
-    mut visit: impl FnMut(&[usize]) -> Result<(), Error>,
+    mut visit: impl FnMut(&[usize], f64) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (ranks, own, size) = (layout.ranks(), layout.sequences(), layout.sequences_for(steps).max(1));
     let (total, mut order) = (ranks.total(own), Vec::from_iter(0..own));
     let own_before = |row: usize| (row.min(total) as u128 * own as u128 / total as u128) as usize;
-    for _ in 0..epochs {
+    for epoch in 0..epochs {
         match ranks.count() {
             1 => order.shuffle(rng),
             // The ranks' streams must stay alike, however many rows each has.
@@ -27,7 +28,8 @@ pub(crate) fn for_each_minibatch(
         }
         for first in (0..total).step_by(size) {
             let start = own_before(first);
-            visit(&order[start..own_before(first.saturating_add(size)).max(start + 1)])?;
+            let progress = (epoch as f64 + first as f64 / total as f64) / epochs as f64;
+            visit(&order[start..own_before(first.saturating_add(size)).max(start + 1)], progress)?;
         }
     }
     Ok(())

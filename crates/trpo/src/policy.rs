@@ -119,14 +119,15 @@ impl CompiledPolicy {
         &self.graphs.family
     }
 
-    /// The mean of KL(π(· | s) ‖ π(· | s′)) over pairs of observations: how far a change in the
-    /// way that observations are prepared moves the policy.
-    pub fn divergence(&self, old: &[f32], new: &[f32]) -> Result<f64, Error> {
+    /// The mean of KL(π(· | s) ‖ π_θ(· | s′)) over pairs of observations: how far the policy moves if observations
+    /// are prepared in another way, and its parameters become θ.
+    pub fn divergence(&self, old: &[f32], theta: &Vector, new: &[f32]) -> Result<f64, Error> {
+        self.check_size(theta)?;
         let rows = old.len().div_ceil(self.network().input_width());
         self.engine.guard(|| {
             let (old, new) = (self.observations(old.into(), rows)?, self.observations(new.into(), rows)?);
             let Reduced { totals: [kl], rows, .. } =
-                self.divergence.reduce([Reduction::Sum], &[&self.theta], &[&old, &new])?;
+                self.divergence.reduce([Reduction::Sum], &[&self.theta, theta], &[&old, &new])?;
             Ok(kl.element(0).read()?.max(0.0) / rows as f64)
         })
     }
@@ -181,9 +182,10 @@ pub(crate) fn trace_distribution<M: Module>(
 }
 
 fn divergence_graph(graphs: &PolicyGraphs) -> Graph {
-    let (mut builder, [theta, old]) = graphs.builder();
-    let new = builder.input(&graphs.network.graph().inputs()[1]);
-    let distributions = [old, new].map(|rows| builder.call(graphs.network.graph(), &[theta, rows])[0]);
+    let (mut builder, old) = graphs.builder();
+    let network = graphs.network.graph();
+    let new = [0, 1].map(|index| builder.input(&network.inputs()[index]));
+    let distributions = [old, new].map(|inputs| builder.call(network, &inputs)[0]);
     let kl = builder.call(&graphs.kl, &distributions)[0];
     let total = builder.reduce(Reduction::Sum, kl, 0);
     builder.finish(&[total])

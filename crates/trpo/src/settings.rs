@@ -124,7 +124,7 @@ impl StepSettings {
         ];
         positive.into_iter().try_for_each(|(name, value)| require(name, value, "above 0", |x| x > 0.0))?;
         require("entropy_bonus", self.entropy_bonus, "at least 0", |x| x >= 0.0)?;
-        FitSettings { epochs: self.epochs, batch: self.batch, learning_rate: self.learning_rate }.validate()
+        FitSettings { epochs: self.epochs, batch: self.batch, learning_rate: self.learning_rate, ..FitSettings::default() }.validate()
     }
 }
 
@@ -137,11 +137,17 @@ pub struct FitSettings {
     pub batch: usize,
     /// Adam's step size.
     pub learning_rate: f64,
+    /// Whether the step size falls to zero over each fit, which leaves less of the minibatches' noise in the values.
+    #[serde(default)]
+    pub anneal: bool,
+    /// Its targets are λ-returns with `gae_lambda`, or with this λ if that is more.
+    #[serde(default)]
+    pub least_lambda: f64,
 }
 
 impl Default for FitSettings {
     fn default() -> Self {
-        Self { epochs: 10, batch: 128, learning_rate: 1e-3 }
+        Self { epochs: 10, batch: 128, learning_rate: 1e-3, anneal: false, least_lambda: 0.0 }
     }
 }
 
@@ -150,6 +156,7 @@ impl FitSettings {
     pub fn validate(&self) -> Result<(), Error> {
         require("epochs", self.epochs as f64, "at least 1", |x| x >= 1.0)?;
         require("batch", self.batch as f64, "at least 1", |x| x >= 1.0)?;
+        require("least_lambda", self.least_lambda, "from 0 to 1", |x| (0.0..=1.0).contains(&x))?;
         require("learning_rate", self.learning_rate, "above 0", |x| x > 0.0)
     }
 }

@@ -122,9 +122,9 @@ impl<'a> Surrogate<'a> {
         &self,
         settings: &StepSettings,
         rng: &mut (impl Rng + ?Sized),
-        visit: impl FnMut(&[usize]) -> Result<(), Error>,
+        mut visit: impl FnMut(&[usize]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        for_each_minibatch(self.layout(), settings.batch, settings.epochs, rng, visit)
+        for_each_minibatch(self.layout(), settings.batch, settings.epochs, rng, |rows, _| visit(rows))
     }
 
     pub(crate) fn layout(&self) -> Layout<'a> {

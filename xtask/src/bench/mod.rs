@@ -37,12 +37,13 @@ use features::Feature;
 use network::Network;
 use ours::Ours;
 use peers::{Peer, Peers};
+use returns::suite;
 use shape::{Module, Shape};
 use workload::Workloads;
 
 #[derive(Args)]
 pub struct Options {
-    /// One section; without it, all run but `gpu`, `ranks`, `returns` and `scale`
+    /// One section; without it, all run but `defaults`, `gpu`, `ranks`, `returns` and `scale`
     #[command(subcommand)]
     section: Option<Section>,
     /// How many times each side is timed [default: 3, and 1 for `physics`]
@@ -123,12 +124,10 @@ enum Section {
         #[arg(value_name = "TASK")]
         names: Vec<String>,
     },
-    /// The returns that the presets reach, against the best published; stop it at will, and it goes on
-    Returns {
-        /// Tasks, such as Hopper-v5; without any, all of them
-        #[arg(value_name = "TASK")]
-        names: Vec<String>,
-    },
+    /// What the defaults learn on a suite of tasks, at several budgets; stop it at will, and it goes on
+    Defaults(returns::Options),
+    /// The same with the presets, by default on the tasks that have one
+    Returns(returns::Options),
     /// What a run folder and a report cost, and one action from a loaded policy
     Storage,
     /// One whole update on the CPU and the devices in --features (by default wgpu), against PyTorch and JAX
@@ -205,21 +204,25 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
             format.print(report.json(), report)
         }
         Some(Section::Physics { names }) => {
-            let (goals, peers) = (returns::choose(names)?, find_peers());
+            let (tasks, peers) = (suite::choose(names, physics::runs)?, find_peers());
             print(physics::measure(
                 &build()?.with_python(peers.python())?,
                 &peers,
                 &workloads,
-                &goals,
+                &tasks,
                 physics_rounds,
             )?)
         }
-        Some(Section::Returns { .. }) if options.rounds.is_some() => {
-            Err(WrongCall("`returns` takes no --rounds, since its seeds fix its results".to_owned()).into())
+        Some(Section::Defaults(_) | Section::Returns(_)) if options.rounds.is_some() => {
+            Err(WrongCall("returns take no --rounds, since their seeds fix them".to_owned()).into())
         }
-        Some(Section::Returns { names }) => {
-            let goals = returns::choose(names)?;
-            print(returns::measure(&build()?, &goals, &root.join("docs/pictures"))?)
+        Some(section @ (Section::Defaults(chosen) | Section::Returns(chosen))) => {
+            let with_presets = matches!(section, Section::Returns(_));
+            let presets: toml::Table = include_str!("../../../crates/trpo-runner/presets.toml").parse()?;
+            let tasks = suite::choose(&chosen.names, |task| !with_presets || presets.contains_key(task.env))?;
+            let peers = find_peers();
+            let ours = build()?.with_python(peers.python())?;
+            print(returns::measure(&ours, peers.python(), &tasks, chosen, with_presets)?)
         }
         Some(Section::Storage) => print(storage::measure(&build()?, rounds)?),
         Some(Section::Gpu { rows, format }) => {
@@ -249,7 +252,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
                 &ours.with_python(peers.python())?,
                 &peers,
                 &workloads,
-                &returns::choose(&[])?,
+                &suite::choose(&[], physics::runs)?,
                 physics_rounds,
             )?)
         }

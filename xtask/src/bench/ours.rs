@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::features::Feature;
@@ -19,11 +19,13 @@ use super::workload::Workload;
 use crate::command::{cargo, output};
 
 /// What the peers do whatever the workload and its method.
-const AS_THE_PEERS: [&str; 5] = [
+const AS_THE_PEERS: [&str; 7] = [
     "policy.initial_std=1",
     "policy.noise_correlation=0",
     "policy.activation=tanh",
     "critic.activation=tanh",
+    "critic.layer_norm=false",
+    "critic.least_lambda=0",
     "eval.every=0",
 ];
 
@@ -192,43 +194,19 @@ impl Ours {
         Ok((trained, rollouts, replay(&episodes)?))
     }
 
-    /// Trains with the environment's preset on one thread, or goes on with what the folder holds, and
-    /// gives the last policy's mean return.
-    pub fn preset_return(
-        &self,
-        env: &str,
-        steps: u64,
-        seed: usize,
-        episodes: u64,
-        folder: &Path,
-    ) -> Result<f64> {
-        let mut train = self.train_command(env, steps, seed, folder);
-        if folder.join("checkpoint.bin").exists() {
-            train = self.command(&self.runner);
-            train.arg("resume").arg(folder).arg("--json");
-        }
-        process::run(train.args(["--threads", "1"]))?;
-        let mut eval = self.command(&self.runner);
-        eval.arg("eval").arg(folder).args([
-            "--episodes",
-            &episodes.to_string(),
-            "--seed",
-            &seed.to_string(),
-            "--json",
-        ]);
-        process::run(&mut eval)?.number("mean_return")
+    pub fn runner(&self) -> Command {
+        self.command(&self.runner)
     }
 
-    pub fn draw_curve(&self, runs: &Path, picture: &Path) -> Result<()> {
-        let report = self.command(&self.runner).arg("report").arg(runs).arg("--out").arg(picture).output()?;
-        ensure!(report.status.success(), "{}", String::from_utf8_lossy(&report.stderr));
-        Ok(())
+    pub fn benchmarks(&self) -> Command {
+        self.command(&self.benchmarks)
     }
 
-    /// A folder that lasts, and is another one for every other build of `trpo`.
-    pub fn folder_of_this_build(&self, purpose: &str) -> Result<PathBuf> {
+    /// A folder that lasts, and is another one for every other build of our programs and every other `identity`.
+    pub fn folder_of_this_build(&self, purpose: &str, identity: &[u8]) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        hasher.write(&fs::read(&self.runner)?);
+        hasher.write(&fs::read(&self.benchmarks)?);
+        hasher.write(identity);
         Ok(self.runner.with_file_name(purpose).join(format!("{:016x}", hasher.finish())))
     }
 

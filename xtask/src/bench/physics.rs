@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::ours::Ours;
 use super::peers::{Peer, Peers};
 use super::process::Outcome;
-use super::returns::Goal;
+use super::returns::suite::{Kind, Task};
 use super::samples::Samples;
 use super::table::{Table, ratio, spread, verdict};
 use super::workload::Workloads;
@@ -24,27 +24,32 @@ struct Rates {
     bare: Samples,
 }
 
+/// Whether it is one of the six robots that run.
+pub fn runs(task: &Task) -> bool {
+    task.kind == Kind::Locomotion || task.name() == "Swimmer"
+}
+
 pub fn measure(
     ours: &Ours,
     peers: &Peers,
     workloads: &Workloads,
-    goals: &[&Goal],
+    tasks: &[&Task],
     rounds: usize,
 ) -> Result<String> {
     let (zoo, mut zoo_rates) = (workloads.named(ZOO)?, Rates::default());
-    let tasks = goals.iter().filter(|goal| goal.sb3.is_some());
-    let mut tasks = Vec::from_iter(tasks.map(|goal| (goal, Rates::default(), Rates::default())));
+    let tasks = tasks.iter().filter(|task| runs(task));
+    let mut tasks = Vec::from_iter(tasks.map(|task| (task, Rates::default(), Rates::default())));
     for round in 0..rounds {
         let announce = |work| eprintln!("physics, round {} of {rounds}: {work}", round + 1);
         announce(ZOO);
         zoo_rates.ours.add(rate(&ours.train(zoo, 0)?)?);
         zoo_rates.sb3.add(sb3_rate(peers, &zoo.env)?);
-        for (goal, preset, alone) in &mut tasks {
-            announce(goal.env);
-            let (trained, rollouts, bare) = ours.preset_speed(goal.env, goal.steps, |episodes| {
+        for (task, preset, alone) in &mut tasks {
+            announce(task.env);
+            let (trained, rollouts, bare) = ours.preset_speed(task.env, task.steps, |episodes| {
                 peers.python().map(|_| rate(&peers.run_freely("mj_step.py", &[episodes])?)).transpose()
             })?;
-            preset.sb3.add(sb3_rate(peers, goal.env)?);
+            preset.sb3.add(sb3_rate(peers, task.env)?);
             for (rates, outcome) in [(preset, trained), (alone, rollouts)] {
                 rates.ours.add(rate(&outcome)?);
                 rates.bare.add(bare);
@@ -57,7 +62,7 @@ pub fn measure(
         &["Work", "Ours", "sb3-contrib", "Bare mj_step", "÷ sb3", "÷ bare", "Target", "Result"],
     );
     table.row(zoo_rates.row(ZOO.to_owned(), [Some(ZOO_SPEEDUP), None]));
-    for (Goal { env, .. }, preset, alone) in tasks {
+    for (Task { env, .. }, preset, alone) in tasks {
         table.row(preset.row(format!("{env}, preset"), [Some(PRESET_SPEEDUP), Some(PRESET_SHARE)]));
         table.row(alone.row(format!("{env}, rollouts alone"), [None, Some(ROLLOUT_SHARE)]));
     }

@@ -9,14 +9,14 @@ use super::arguments::Run;
 use super::{Call, Output, say};
 
 pub(super) fn check(arguments: &Run, call: &Call) -> Result<Output, Error> {
-    let settings = arguments.sources(call)?.resolve()?;
+    let (settings, environment) = arguments.sources(call)?.resolve_with(|env| env.find(call.registry))?;
     let present = |device: &Device| {
         device.engine().inspect_err(|why| say(format_args!("Skipping {device}: {why}"))).is_ok()
     };
     let devices = settings
         .device
         .map_or_else(|| Device::ALL.into_iter().filter(present).collect(), |device| vec![device]);
-    let checks = crate::check(&settings.env.find(call.registry)?, &settings, &devices)?;
+    let checks = crate::check(&environment, &settings, &devices)?;
     let passed = checks.iter().all(|check| check.passed);
     if arguments.options.json {
         let text = json!({ "env": settings.env.id, "passed": passed, "devices": checks }).to_string();

@@ -36,14 +36,15 @@ pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
 }
 
 fn set_up(arguments: &Train, call: &Call) -> Result<Trainer, Error> {
-    let (mut settings, job) = (arguments.run.sources(call)?.resolve()?, &call.ranks.job);
+    let job = &call.ranks.job;
+    let (mut settings, environment) = arguments.run.sources(call)?.resolve_with(|env| env.find(call.registry))?;
     arguments.out.as_deref().filter(|_| job.leads()).map_or(Ok(()), RunFolder::check_unused)?;
     settings.device.get_or_insert_with(|| {
         let (device, reason) = Device::preferred();
         reason.inspect(|reason| call.ranks.announce(format_args!("{reason}; using {device} instead")));
         device
     });
-    Trainer::in_job(job, &settings.env.find(call.registry)?, settings, Modules::default())
+    Trainer::in_job(job, &environment, settings, Modules::default())
 }
 
 /// Only rank 0 reads the folder, so the others need not see it.
@@ -176,6 +177,7 @@ fn run(
             "steps_per_second": speed,
             "eval_return": score,
             "best_eval_return": trainer.best_policy().map(|(_, score)| score),
+            "delivered_steps": summary.delivered_steps.unwrap_or(steps),
             "training_return": summary.training_return(),
             "stopped_at": finish,
             "fisher_products": summary.fisher_products,

@@ -11,7 +11,6 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
-use trpo_env::Factory;
 use trpo_report::{Estimate, interquartile_mean};
 
 use crate::error::usage;
@@ -26,7 +25,7 @@ const MOST_RUNS: usize = 10_000;
 
 /// Runs that are planned, and checked as far as can be before training.
 pub struct Comparison {
-    variants: Vec<(Variant, Factory)>,
+    variants: Vec<Variant>,
     seeds: usize,
     /// How many runs go on at once, and the threads of each.
     workers: usize,
@@ -85,13 +84,10 @@ impl Comparison {
         if !(1..=MOST_RUNS).contains(&runs) {
             return Err(usage(format!("a comparison must have from 1 to {MOST_RUNS} runs, not {runs}")));
         }
-        let with_environment =
-            |variant: Variant| variant.settings.env.find(registry).map(|factory| (variant, factory));
-        let variants: Vec<_> =
-            variants::of(sources, varied)?.into_iter().map(with_environment).collect::<Result<_, _>>()?;
-        let cores = variants[0].0.settings.thread_count();
+        let variants = variants::of(sources, varied, registry)?;
+        let cores = variants[0].settings.thread_count();
         let mut workers = cores.min(variants.len() * seeds);
-        for (Variant { settings, .. }, environment) in &variants {
+        for Variant { settings, environment, .. } in &variants {
             let last = Settings { seed: settings.seed + seeds as u64 - 1, threads: 1, ..settings.clone() };
             let trainer = Trainer::new(environment, last)?;
             workers = workers.min(crate::memory::runs_that_fit(
@@ -112,7 +108,7 @@ impl Comparison {
 
     /// Makes a new, numbered folder for it under `parent`, such as `compare-CartPole-v1-2`.
     pub(crate) fn new_folder_under(&self, parent: impl AsRef<Path>) -> Result<PathBuf, Error> {
-        new_folder(parent.as_ref(), &format!("compare-{}", self.variants[0].1.name()))
+        new_folder(parent.as_ref(), &format!("compare-{}", self.variants[0].environment.name()))
     }
 
     /// Trains whatever this folder still lacks, and writes its report. Returns `None` if it was stopped.
@@ -134,7 +130,7 @@ impl Comparison {
         let Some(scores) = self.schedule(&runs, referee)? else { return Ok(None) };
         let folders = runs.iter().map(Run::path).collect::<Result<Vec<_>, _>>()?;
         report::write_comparison(&folders, folder)?;
-        let standing = |(index, (variant, _)): (usize, &(Variant, _))| {
+        let standing = |(index, variant): (usize, &Variant)| {
             let (returns, steps): (Vec<_>, Vec<_>) =
                 scores.iter().copied().skip(index).step_by(self.variants.len()).unzip();
             let Estimate { value: interquartile_mean, low, high } = interquartile_mean(&returns)?;
@@ -153,10 +149,10 @@ impl Comparison {
     }
 
     fn planned<'a>(&'a self, folder: &'a Directory, index: usize) -> Run<'a> {
-        let (variant, environment) = &self.variants[index % self.variants.len()];
+        let variant = &self.variants[index % self.variants.len()];
         let seed = variant.settings.seed + (index / self.variants.len()) as u64;
         let settings = Settings { seed, threads: self.threads, ..variant.settings.clone() };
-        Run { comparison: folder, name: variant.folder_name(seed), settings, environment }
+        Run { comparison: folder, name: variant.folder_name(seed), settings, environment: &variant.environment }
     }
 
     /// Each worker takes the next run that is waiting. A failure that is not a run's own stops them all.

@@ -1,20 +1,22 @@
 //! The settings that a comparison compares.
 
 use toml::{Table, Value};
+use trpo_env::Factory;
 use trpo_report::INCIDENTAL;
 
 use crate::error::usage;
 use crate::settings::Sources;
-use crate::{Error, Settings};
+use crate::{Error, Registry, Settings};
 
 pub(super) struct Variant {
     pub(super) settings: Settings,
+    pub(super) environment: Factory,
     /// The varied settings that it uses.
     pub(super) values: Table,
 }
 
 /// Each combination of values, once. A setting applies to the variants that use it, and some must.
-pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<Vec<Variant>, Error> {
+pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)], registry: Option<&dyn Registry>) -> Result<Vec<Variant>, Error> {
     let mut combinations = vec![sources.clone()];
     for (index, (key, values)) in varied.iter().enumerate() {
         if INCIDENTAL.contains(&key.as_str()) {
@@ -36,12 +38,12 @@ pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)]) -> Result<
     }
 
     let mut variants: Vec<Variant> = Vec::new();
-    for settings in Sources::resolve_all(&combinations)? {
+    for (settings, environment) in Sources::resolve_all(&combinations, |env| env.find(registry))? {
         if variants.iter().all(|known| known.settings != settings) {
             let (all, unset) = (settings.flat()?, Value::from("unset"));
             let used = varied.iter().map(|(key, _)| key).filter(|key| settings.ruled_out_by(key).is_none());
             let values = used.map(|key| (key.clone(), all.get(key).unwrap_or(&unset).clone())).collect();
-            variants.push(Variant { settings, values });
+            variants.push(Variant { settings, environment, values });
         }
     }
     Ok(variants)

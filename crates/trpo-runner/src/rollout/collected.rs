@@ -13,8 +13,6 @@ pub(crate) struct Collected {
     pub(crate) episodes: Vec<Episode>,
     /// For running statistics: the numbers in each row's observation, before normalising.
     pub(crate) raw_numbers: Vec<f32>,
-    /// For running statistics: each row's discounted sum of past rewards.
-    pub(crate) discounted_rewards: Vec<f32>,
     /// For a vine: the state before each step.
     pub(super) states: Vec<CopyState>,
     /// The rows whose step only started an episode, in order.
@@ -26,13 +24,13 @@ pub(crate) struct Collected {
 
 /// How many elements of each of [`Collected`]'s buffers a row takes.
 pub(super) struct Widths {
-    floats: [usize; 5],
+    floats: [usize; 4],
     packing: Option<Packing>,
 }
 
 /// Some rows of each of those buffers, as one stretch of `steps` rows for each copy.
 pub(super) struct Rows<'a> {
-    buffers: [&'a mut [f32]; 5],
+    buffers: [&'a mut [f32]; 4],
     bytes: &'a mut [u8],
     widths: &'a Widths,
     steps: usize,
@@ -42,7 +40,7 @@ impl Widths {
     pub(super) fn of(actor: &Actor) -> Self {
         let packing = actor.encoding.packing(actor.layout.row_size());
         let floats = if packing.is_some() { 0 } else { actor.layout.row_size() };
-        Self { floats: [actor.encoding.number_count(), floats, actor.family.action_size(), 1, 1], packing }
+        Self { floats: [actor.encoding.number_count(), floats, actor.family.action_size(), 1], packing }
     }
 
     fn bytes(&self) -> usize {
@@ -119,10 +117,10 @@ impl Collected {
         self
     }
 
-    fn buffers(&mut self) -> ([&mut Vec<f32>; 5], &mut Vec<u8>) {
+    fn buffers(&mut self) -> ([&mut Vec<f32>; 4], &mut Vec<u8>) {
         let Experience { actions, rewards, .. } = &mut self.experience;
         (
-            [&mut self.raw_numbers, &mut self.floats, actions, rewards, &mut self.discounted_rewards],
+            [&mut self.raw_numbers, &mut self.floats, actions, rewards],
             &mut self.bytes,
         )
     }
@@ -145,9 +143,8 @@ impl<'a> Rows<'a> {
         group: &mut Group,
         actor: &mut Actor,
         t: usize,
-        gamma: f64,
     ) -> Result<(), Error> {
-        let [raw_numbers, observations, actions, rewards, discounted_rewards] = &mut self.buffers;
+        let [raw_numbers, observations, actions, rewards] = &mut self.buffers;
         let ([numbers, _, action_size, ..], row_size) = (self.widths.floats, actor.layout.row_size());
         let row = |copy: usize| copy * self.steps + t;
         for (copy, input) in group.observations.chunks(actor.layout.input_size).enumerate() {
@@ -157,7 +154,7 @@ impl<'a> Rows<'a> {
             }
         }
         group.step(actor, Choice::Sample)?;
-        for (copy, (outcome, episode)) in group.outcomes.iter().zip(&mut group.episodes).enumerate() {
+        for (copy, outcome) in group.outcomes.iter().enumerate() {
             let (row, seen) = (row(copy), &actor.inputs[copy * row_size..][..row_size]);
             match &self.widths.packing {
                 Some(packing) => packing.pack(seen, &mut self.bytes[row * packing.row_bytes()..]),
@@ -165,9 +162,7 @@ impl<'a> Rows<'a> {
             }
             actions[row * action_size..][..action_size]
                 .copy_from_slice(&actor.samples[copy * action_size..][..action_size]);
-            episode.discounted_reward = gamma * episode.discounted_reward + outcome.reward;
             rewards[row] = outcome.reward as f32;
-            discounted_rewards[row] = episode.discounted_reward as f32;
         }
         Ok(())
     }

@@ -1,16 +1,17 @@
 //! Batches of the same number of steps from every environment.
 
 use super::collected::{Rows, Widths};
-use super::{Collected, Group, Recording, Rollout, with_actors};
+use super::{Collected, Group, Rollout, with_actors};
 use crate::{Actor, Error};
 
 impl Rollout {
-    /// Takes `steps` steps in every environment. Episodes go on from one call to the next.
+    /// Takes `steps` steps in every environment. Episodes go on from one call to the next. A vine
+    /// `saves_states`, to branch from.
     pub(super) fn take_steps(
         &mut self,
         actor: &Actor,
         steps: usize,
-        recording: Recording,
+        saves_states: bool,
     ) -> Result<Collected, Error> {
         let (mut collected, envs, steps_before) = (Collected::default(), self.envs, self.steps_taken);
         let clock = |t: usize, env: usize| steps_before + (t * envs + env + 1) as u64;
@@ -19,7 +20,7 @@ impl Rollout {
         let parts =
             Vec::from_iter(self.groups.iter_mut().map(|group| (rest.split_off(group.copies()), group)));
         let notes = with_actors(&self.factory, actor, parts, |actor, (rows, group)| {
-            group.stretch(|group| fill(rows, group, actor, steps, recording, clock))
+            group.stretch(|group| fill(rows, group, actor, steps, saves_states, clock))
         })?;
         notes.into_iter().for_each(|notes| collected.append(notes));
         let first_row = self.groups[0].first * steps;
@@ -36,7 +37,7 @@ fn fill(
     group: &mut Group,
     actor: &mut Actor,
     steps: usize,
-    Recording { gamma, saves_states }: Recording,
+    saves_states: bool,
     clock: impl Fn(usize, usize) -> u64,
 ) -> Result<Collected, Error> {
     let (mut notes, mut trajectories) = (Collected::default(), vec![Vec::new(); group.copies()]);
@@ -45,7 +46,7 @@ fn fill(
         for copy in (0..group.copies()).filter(|_| saves_states) {
             notes.states.push(group.save(copy)?);
         }
-        rows.step(group, actor, t, gamma)?;
+        rows.step(group, actor, t)?;
         for (copy, trajectories) in trajectories.iter_mut().enumerate() {
             if group.was_idle(copy) {
                 notes.idle.push((group.first + copy) * steps + t);

@@ -36,8 +36,6 @@ pub(crate) struct Group {
 pub(crate) struct RunningEpisode {
     pub(crate) total_reward: f64,
     pub(crate) length: usize,
-    /// Past rewards, discounted. Its spread stands in for that of returns.
-    pub(super) discounted_reward: f64,
     /// Its steps before the present trajectory, if the environment has ended one within it.
     #[serde(default)]
     trajectory_start: usize,
@@ -296,7 +294,6 @@ impl Group {
         let steps = episode.length.saturating_sub(episode.trajectory_start).min(most_steps);
         if is_terminal {
             episode.trajectory_start = episode.length;
-            episode.discounted_reward = 0.0;
         }
         self.trajectory(copy, steps, actor)
     }

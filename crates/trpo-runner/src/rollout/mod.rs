@@ -38,14 +38,6 @@ pub(crate) struct Rollout {
     abandoned: bool,
 }
 
-/// What is noted at each step, besides its row.
-#[derive(Clone, Copy)]
-struct Recording {
-    gamma: f64,
-    /// Whether the environments' states are saved, to branch from.
-    saves_states: bool,
-}
-
 /// Does work on each item, side by side unless the environment must stay on this thread.
 pub(crate) fn with_actors<Item: Send, T: Send>(
     factory: &Factory,
@@ -113,10 +105,9 @@ impl Rollout {
     /// One iteration's experience.
     pub(crate) fn collect(&mut self, actor: &Actor, settings: &Settings) -> Result<Collected, Error> {
         let vine = settings.rollout.sampling == Sampling::Vine;
-        let recording = Recording { gamma: settings.gamma, saves_states: vine };
         let mut collected = match settings.rollout.episodes {
-            Some(episodes) => self.take_episodes(actor, episodes, recording)?,
-            None => self.take_steps(actor, settings.rollout.steps, recording)?,
+            Some(episodes) => self.take_episodes(actor, episodes, vine)?,
+            None => self.take_steps(actor, settings.rollout.steps, vine)?,
         };
         if collected.steps() == 0 {
             // Every step only started an episode.
@@ -175,8 +166,7 @@ impl Rollout {
 
     /// About this many steps, which do not count. New episodes follow them.
     pub(crate) fn warm_up(&mut self, actor: &Actor, steps: usize) -> Result<Collected, Error> {
-        let recording = Recording { gamma: 0.0, saves_states: false };
-        let collected = self.take_steps(actor, steps.div_ceil(self.envs), recording)?;
+        let collected = self.take_steps(actor, steps.div_ceil(self.envs), false)?;
         self.groups.iter_mut().try_for_each(Group::restart_all)?;
         Ok(collected)
     }

@@ -1,7 +1,7 @@
 //! Batches of whole episodes, as in the paper.
 
 use super::collected::Widths;
-use super::{Collected, Group, Recording, Rollout, with_actors};
+use super::{Collected, Group, Rollout, with_actors};
 use crate::{Actor, Error};
 
 impl Rollout {
@@ -11,12 +11,12 @@ impl Rollout {
         &mut self,
         actor: &Actor,
         count: usize,
-        recording: Recording,
+        saves_states: bool,
     ) -> Result<Collected, Error> {
         let share = |group: &Group| count.saturating_sub(group.first).div_ceil(self.envs);
         let (widths, groups) = (Widths::of(actor), self.groups.iter_mut().collect());
         let parts = with_actors(&self.factory, actor, groups, |actor, group| {
-            group.stretch(|group| play(group, actor, &widths, share(group), recording))
+            group.stretch(|group| play(group, actor, &widths, share(group), saves_states))
         })?;
         let mut collected = Collected::default();
         parts.into_iter().for_each(|part| collected.append(part));
@@ -30,14 +30,14 @@ fn play(
     actor: &mut Actor,
     widths: &Widths,
     count: usize,
-    recording: Recording,
+    saves_states: bool,
 ) -> Result<Collected, Error> {
     let mut collected = Collected::default();
     while collected.episodes.len() < count {
-        if recording.saves_states {
+        if saves_states {
             collected.states.push(group.save(0)?);
         }
-        collected.grow(widths, 1, 1).step(group, actor, 0, recording.gamma)?;
+        collected.grow(widths, 1, 1).step(group, actor, 0)?;
         if group.was_idle(0) {
             collected.idle.push(collected.experience.rewards.len() - 1);
         } else if group.has_ended_trajectory(0) {

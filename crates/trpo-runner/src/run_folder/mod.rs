@@ -35,7 +35,8 @@ const SPARE: &str = "checkpoint.spare.bin";
 const EPISODES: &str = "episodes.csv";
 pub(crate) const POLICY: &str = "policy.safetensors";
 const BEST: &str = "best.safetensors";
-const FILES: [&str; 8] = [CONFIG, METRICS, EPISODES, CHECKPOINT, SPARE, POLICY, BEST, RunFolder::REPORT];
+pub(crate) const LAST: &str = "last.safetensors";
+const FILES: [&str; 9] = [CONFIG, METRICS, EPISODES, CHECKPOINT, SPARE, POLICY, LAST, BEST, RunFolder::REPORT];
 
 /// Soon enough to watch, and seldom enough that the shortest iterations do not wait for the system.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
@@ -64,7 +65,7 @@ impl RunFolder {
     /// Whether there is a run at this path for [`StoredRun`] to resume.
     pub fn holds_run(path: impl AsRef<Path>) -> bool {
         let has = |name: &str| path.as_ref().join(name).is_file();
-        has(CHECKPOINT) || has(SPARE) || has(CONFIG) && (has(POLICY) || has(BEST))
+        has(CHECKPOINT) || has(SPARE) || has(CONFIG) && [LAST, POLICY, BEST].into_iter().any(has)
     }
 
     /// Refuses a path at which [`create`](Self::create) may not start a run.
@@ -101,7 +102,7 @@ impl RunFolder {
         self.directory.path()
     }
 
-    /// What the report found wrong with the run, once that has ended.
+    /// What the report found wrong with the run, once that has ended, and whether it delivers an earlier policy.
     pub fn findings(&self) -> &[String] {
         &self.findings
     }
@@ -245,6 +246,7 @@ impl Observer for RunFolder {
         self.persist(|folder| {
             folder.checkpoint(trainer)?;
             folder.findings = folder.record.write_report_to(&folder.directory)?;
+            folder.findings.extend(trainer.summary().delivery_note());
             Ok(())
         })
     }

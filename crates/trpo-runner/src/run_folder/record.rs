@@ -43,7 +43,8 @@ impl RunRecord {
             log.load().map_err(Error::in_file(&path.join(&log.name)))?;
         }
         let encode = |policy: &TrainedPolicy| policy.encode().map_err(Error::in_file(path));
-        let policy = encode(state.policy())?;
+        let policy = encode(state.delivered())?;
+        let last = encode(state.policy())?;
         let best = match best {
             Some(file) => Some(file.bytes),
             None => state.best().map(encode).transpose()?,
@@ -53,7 +54,7 @@ impl RunRecord {
             _ => state.settings.to_toml()?.into_bytes(),
         };
         let snapshot =
-            Snapshot { settings: state.settings, summary: state.summary, config, checkpoint, policy, best };
+            Snapshot { settings: state.settings, summary: state.summary, config, checkpoint, policy, last, best };
         Ok(Self { losses, ..Self::new(snapshot, logs) })
     }
 
@@ -77,7 +78,7 @@ impl RunRecord {
         &self.snapshot.settings
     }
 
-    /// Its last policy.
+    /// The policy that it delivers.
     pub fn policy(&self) -> Result<TrainedPolicy, Error> {
         TrainedPolicy::decode(&self.snapshot.policy).map_err(Error::in_file(Path::new(POLICY)))
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::checkpoint::{self, Checkpoint};
 use super::logs::{Logs, Tally};
-use super::{BEST, CHECKPOINT, CONFIG, EPISODES, METRICS, POLICY, RunFolder, SPARE};
+use super::{BEST, CHECKPOINT, CONFIG, EPISODES, LAST, METRICS, POLICY, RunFolder, SPARE};
 use crate::error::usage;
 use crate::settings::Sources;
 use crate::trainer::TrainerState;
@@ -73,7 +73,9 @@ pub(super) fn recover(folder: &Path) -> Result<Recovered, Error> {
         }
     }
     // A kill can leave the policy file a checkpoint behind, so only its damage is of interest.
-    whole_policy(&folder.join(POLICY), &mut losses);
+    for name in [POLICY, LAST] {
+        whole_policy(&folder.join(name), &mut losses);
+    }
     let best = whole_policy(&folder.join(BEST), &mut losses);
     Ok(Recovered { state, checkpoint, best, logs, losses, is_ahead: tally.is_ahead })
 }
@@ -112,11 +114,9 @@ pub(super) fn check_is_run(path: &Path) -> Result<(), Error> {
 /// The state of a run that has only its policy files, its settings and its logs, and the file that it is from.
 fn from_policy_file(folder: &Path, logged: &Tally) -> Result<(TrainerState, &'static str), Error> {
     let best = TrainedPolicy::load(folder.join(BEST)).ok();
-    let (policy, source) = match TrainedPolicy::load(folder.join(POLICY)) {
-        Ok(policy) => (policy, POLICY),
-        Err(error) => (best.clone().ok_or(error)?, BEST),
-    };
-    let mut base = Settings { env: policy.env.clone(), ..Settings::default() };
+    let load = |name| TrainedPolicy::load(folder.join(name)).map(|policy| (policy, name));
+    let (policy, source) = load(LAST).or_else(|_| load(POLICY)).or_else(|error| load(BEST).map_err(|_| error))?;
+    let mut base = Settings { env: policy.env.clone(), ..Settings::plain() };
     policy.describe(&mut base);
     let mut summary = Summary::default();
     summary.iterations = logged.last.iteration;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{BEST, CHECKPOINT, CONFIG, Directory, POLICY, SPARE, checkpoint};
+use super::{BEST, CHECKPOINT, CONFIG, Directory, LAST, POLICY, SPARE, checkpoint};
 use crate::{Error, Settings, Summary, TrainedPolicy, Trainer};
 
 pub(super) struct Snapshot {
@@ -11,7 +11,9 @@ pub(super) struct Snapshot {
     pub(super) config: Vec<u8>,
     /// None in a stored run that has lost its checkpoints.
     pub(super) checkpoint: Option<Vec<u8>>,
+    /// The delivered one.
     pub(super) policy: Vec<u8>,
+    pub(super) last: Vec<u8>,
     pub(super) best: Option<Vec<u8>>,
 }
 
@@ -23,7 +25,8 @@ impl Snapshot {
         Ok(Some(Self {
             config: state.settings.to_toml()?.into_bytes(),
             checkpoint: Some(checkpoint::encode(&state).map_err(Error::in_file(Path::new(CHECKPOINT)))?),
-            policy: encode(state.policy())?,
+            policy: encode(state.delivered())?,
+            last: encode(state.policy())?,
             best: state
                 .best()
                 .or(trainer.is_judged_by_training().then(|| state.policy()))
@@ -40,6 +43,7 @@ impl Snapshot {
             (CHECKPOINT, self.checkpoint.as_ref()),
             (SPARE, self.checkpoint.as_ref()),
             (CONFIG, with_config.then_some(&self.config)),
+            (LAST, Some(&self.last)),
             (POLICY, Some(&self.policy)),
             (BEST, self.best.as_ref()),
         ];

@@ -16,13 +16,13 @@ use crate::trainer::TrainerState;
 use crate::{Error, Settings, Summary, TrainedPolicy, Trainer};
 
 /// The settings that a run may change on its way. The others made its past what it is.
-const ADJUSTABLE: [&str; 6] =
-    ["steps", "device", "threads", "checkpoint_seconds", "eval.every", "eval.target_return"];
+const ADJUSTABLE: [&str; 7] =
+    ["steps", "device", "threads", "checkpoint_seconds", "eval.every", "eval.target_return", "eval.deliver"];
 
 /// A run folder that has been locked and read, and not yet changed.
 pub struct StoredRun {
     /// The settings to go on with, at first those of its `config.toml`. Only `steps`, `device`,
-    /// `threads`, `checkpoint_seconds`, `eval.every` and `eval.target_return` may change.
+    /// `threads`, `checkpoint_seconds`, `eval.every`, `eval.target_return` and `eval.deliver` may change.
     pub settings: Settings,
     state: TrainerState,
     claim: Claim,

@@ -18,11 +18,25 @@ pub struct EvalSettings {
     pub episodes: usize,
     /// The run stops once an evaluation's mean return is at least this.
     pub target_return: Option<f64>,
+    /// With `best`, the run delivers an earlier policy if that was clearly better than its last.
+    #[serde(default)]
+    pub deliver: Deliver,
+}
+
+/// Which policy a run delivers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Deliver {
+    #[default]
+    Best,
+    Last,
 }
 
 impl Default for EvalSettings {
     fn default() -> Self {
-        Self { every: None, episodes: 10, target_return: None }
+        Self { every: None, episodes: 10, target_return: None, deliver: Deliver::Best }
     }
 }
 

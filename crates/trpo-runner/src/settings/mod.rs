@@ -1,6 +1,7 @@
 //! One typed structure gives the TOML file, `--set`, and the reference page.
 
 mod count;
+mod defaults;
 mod environment;
 mod evaluation;
 mod networks;
@@ -23,7 +24,7 @@ use crate::error::usage;
 use crate::{Device, Error};
 pub(crate) use count::parse_count;
 pub use environment::{EnvSettings, Registry};
-pub use evaluation::EvalSettings;
+pub use evaluation::{Deliver, EvalSettings};
 pub(crate) use networks::Architecture;
 use networks::validate_network;
 pub use networks::{Continuous, CriticSettings, PolicySettings};
@@ -72,34 +73,6 @@ pub struct Settings {
     pub update: MethodSettings,
     /// Evaluation during training.
     pub eval: EvalSettings,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let trpo::UpdateSettings { gamma, gae_lambda, .. } = trpo::UpdateSettings::default();
-        Self {
-            steps: 100_000,
-            seed: 0,
-            device: None,
-            threads: 0,
-            checkpoint_seconds: 5.0,
-            gamma,
-            gae_lambda,
-            env: EnvSettings {
-                id: "CartPole-v1".into(),
-                max_episode_steps: None,
-                arguments: toml::Table::new(),
-            },
-            rollout: RolloutSettings::default(),
-            vine: VineSettings::default(),
-            policy: PolicySettings::default(),
-            critic: CriticSettings::default(),
-            convolution: ConvolutionSettings::default(),
-            memory: MemorySettings::default(),
-            update: MethodSettings::default(),
-            eval: EvalSettings::default(),
-        }
-    }
 }
 
 impl Settings {

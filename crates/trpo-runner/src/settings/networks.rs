@@ -46,6 +46,9 @@ pub struct CriticSettings {
     /// The perceptron, unless the critic is a module of your own.
     #[serde(flatten)]
     pub network: MlpConfig,
+    /// Whether each of the perceptron's hidden layers is divided by its root mean square.
+    #[serde(default)]
+    pub layer_norm: bool,
     /// Its fit.
     #[serde(flatten)]
     pub fit: FitSettings,
@@ -76,7 +79,7 @@ impl Default for PolicySettings {
 
 impl Default for CriticSettings {
     fn default() -> Self {
-        Self { enabled: true, network: MlpConfig::default(), fit: FitSettings::default(), module: None }
+        Self { enabled: true, network: MlpConfig::default(), layer_norm: false, fit: FitSettings::default(), module: None }
     }
 }
 

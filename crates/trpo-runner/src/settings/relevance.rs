@@ -1,6 +1,7 @@
 //! Which settings a run uses. One that it does not use is never silently ignored.
 
 use toml::Table;
+use trpo_env::Spec;
 use trpo_report::flatten;
 
 use super::table::insert;
@@ -15,7 +16,7 @@ const USERS: [(&[&str], &[MethodName]); 8] = {
     use MethodName::*;
     [
         (&DELTA, &[Trpo, Penalty]),
-        (&["kl", "backtrack_ratio", "max_backtracks"], &[Trpo]),
+        (&["kl", "backtrack_ratio", "max_backtracks", "final_std_share"], &[Trpo]),
         (&["fisher", "cg_iterations", "cg_tolerance", "damping", "fisher_fraction"], &[Trpo, Natural]),
         (&["step_size"], &[Vanilla]),
         (&["penalty"], &[Natural, Penalty]),
@@ -42,7 +43,7 @@ impl Settings {
         Some(match key.split_once('.').unwrap_or(("", key)) {
             ("critic", "enabled") => return None,
             ("critic", _) | ("", "gae_lambda") | ("update", "critic_weight") if no_critic => "critic.enabled",
-            ("critic", "epochs" | "batch" | "learning_rate") if method == MethodName::Ppo && !vine => {
+            ("critic", "epochs" | "batch" | "learning_rate" | "anneal") if method == MethodName::Ppo && !vine => {
                 "update.method"
             }
             ("update", "critic_weight") if vine => "rollout.sampling",
@@ -77,18 +78,22 @@ impl Settings {
         Ok(message)
     }
 
-    /// The same run, with the default for all that it does not use, such as a preset for another method.
-    pub(super) fn without_unused(&self) -> Result<Self, Error> {
-        let (mut table, defaults) = (Table::try_from(self).map_err(usage)?, Self::default().flat()?);
+    /// The same run, with the plain value for all that it does not use, such as a preset for another method.
+    pub(crate) fn without_unused(&self) -> Result<Self, Error> {
+        let (mut table, defaults) = (Table::try_from(self).map_err(usage)?, Self::plain().flat()?);
         for key in flatten(table.clone()).keys().filter(|key| self.ruled_out_by(key).is_some()) {
             insert(&mut table, key, defaults.get(key).cloned());
         }
         table.try_into().map_err(usage)
     }
 
-    /// Refuses a setting that has been changed from its default and is not used.
-    pub(crate) fn refuse_unused(&self) -> Result<(), Error> {
-        let changes = Self::default().changes_to(self)?;
+    /// Refuses a setting that has been changed from every default, and is not used.
+    pub(crate) fn refuse_unused(&self, spec: &Spec) -> Result<(), Error> {
+        let mut changes = Self::plain().changes_to(self)?;
+        for defaults in [Self::default(), Self::for_spaces(spec)] {
+            let own = defaults.changes_to(self)?;
+            changes.retain(|change| own.iter().any(|other| other.key == change.key));
+        }
         match changes.iter().find_map(|change| Some((&change.key, self.ruled_out_by(&change.key)?))) {
             Some((key, cause)) => Err(usage(self.why_unused(key, cause)?)),
             None => Ok(()),

@@ -61,16 +61,16 @@ impl Default for VineSettings {
 impl RolloutSettings {
     pub(crate) const EPISODES_WITHOUT_CRITIC: usize = 16;
 
-    /// The same rows in a batch, from this many environments.
+    /// With fewer steps of each environment, a batch sees too little of what follows an action.
+    const LEAST_SHARED_STEPS: usize = 32;
+
+    /// The same rows in a batch from this many environments, or more rows if they are very many.
     pub(crate) fn share_among(&mut self, envs: usize) {
-        (self.envs, self.steps) = (
-            envs,
-            if self.episodes.is_some() {
-                self.steps
-            } else {
-                self.envs.saturating_mul(self.steps).div_ceil(envs.max(1))
-            },
-        );
+        if self.episodes.is_none() {
+            let share = self.envs.saturating_mul(self.steps).div_ceil(envs.max(1));
+            self.steps = share.max(self.steps.min(Self::LEAST_SHARED_STEPS));
+        }
+        self.envs = envs;
     }
 
     pub(super) fn validate(&self) -> Result<(), Error> {

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
+use trpo_env::{Factory, Spec};
 use trpo_report::{FORMAT_VERSION, flatten};
 
 use super::environment::find_task;
 use super::table::{insert, unquoted};
-use super::{Settings, schema};
+use super::{EnvSettings, Settings, schema};
 use crate::error::usage;
 use crate::{Error, TrainedPolicy};
 
@@ -101,9 +102,17 @@ impl Sources {
     }
 
     /// The checked settings of a run. Under these sources lie the policy
-    /// in `policy.from`, if there is one, then the environment's preset, then the defaults.
+    /// in `policy.from`, if there is one, then the environment's preset, then the defaults, which suit a built-in
+    /// environment's spaces.
     pub fn resolve(&self) -> Result<Settings, Error> {
-        Self::resolve_all(std::slice::from_ref(self)).map(|mut all| all.remove(0))
+        let draft = self.lay_over_preset(None)?;
+        self.refuse_unused(&draft, &[])?;
+        self.lay_over_preset(draft.env.find(None).ok().as_ref().map(Factory::spec))
+    }
+
+    /// The same for any environment that `find` gives, and that environment.
+    pub fn resolve_with(&self, find: impl Fn(&EnvSettings) -> Result<Factory, Error>) -> Result<(Settings, Factory), Error> {
+        Self::resolve_all(std::slice::from_ref(self), find).map(|mut all| all.remove(0))
     }
 
     /// These sources laid over other settings, and checked. This serves any environment.
@@ -114,12 +123,18 @@ impl Sources {
     }
 
     /// The settings of several runs, where whatever was given must be used by at least one.
-    pub(crate) fn resolve_all(all: &[Self]) -> Result<Vec<Settings>, Error> {
-        let resolved: Vec<_> = all.iter().map(Self::lay_over_preset).collect::<Result<_, _>>()?;
-        all.iter()
-            .zip(&resolved)
-            .try_for_each(|(sources, settings)| sources.refuse_unused(settings, &resolved))?;
-        Ok(resolved)
+    pub(crate) fn resolve_all(
+        all: &[Self],
+        find: impl Fn(&EnvSettings) -> Result<Factory, Error>,
+    ) -> Result<Vec<(Settings, Factory)>, Error> {
+        // Mistakes first, since an environment can be slow to make. Which ones there are does not depend on it.
+        let drafts: Vec<_> = all.iter().map(|sources| sources.lay_over_preset(None)).collect::<Result<_, _>>()?;
+        all.iter().zip(&drafts).try_for_each(|(sources, draft)| sources.refuse_unused(draft, &drafts))?;
+        let suit = |(sources, draft): (&Self, &Settings)| {
+            let environment = find(&draft.env)?;
+            Ok((sources.lay_over_preset(Some(environment.spec()))?, environment))
+        };
+        all.iter().zip(&drafts).map(suit).collect()
     }
 
     fn refuse_unused(&self, settings: &Settings, others: &[Settings]) -> Result<(), Error> {
@@ -137,9 +152,9 @@ impl Sources {
         Ok(())
     }
 
-    fn lay_over_preset(&self) -> Result<Settings, Error> {
+    fn lay_over_preset(&self, spec: Option<&Spec>) -> Result<Settings, Error> {
         let saved = self.saved_policy()?;
-        let mut settings = self.defaults(saved.as_ref())?;
+        let mut settings = self.defaults(saved.as_ref(), spec)?;
         if let Some(preset) = self.preset(&settings.env.id)? {
             settings = preset.lay_over(&settings)?;
         }
@@ -179,8 +194,15 @@ impl Sources {
     }
 
     /// The defaults, on the environment that is named or else on the saved policy's.
-    fn defaults(&self, saved: Option<&TrainedPolicy>) -> Result<Settings, Error> {
-        let mut settings = Settings::default();
+    fn defaults(&self, saved: Option<&TrainedPolicy>, spec: Option<&Spec>) -> Result<Settings, Error> {
+        let mut settings = match spec {
+            _ if !self.is_trpo() => Settings::plain(),
+            Some(spec) => Settings::for_spaces(spec),
+            None => Settings::default(),
+        };
+        if self.entries.iter().any(|entry| entry.stored) {
+            settings.as_in_first_release();
+        }
         let named = self.last("env.id");
         let name =
             named.map_or_else(|| saved.map_or(&settings.env, TrainedPolicy::env).id.clone(), Entry::text);
@@ -201,12 +223,16 @@ impl Sources {
             return Ok(None);
         };
         // Each method brings its own defaults, and these values were chosen for TRPO.
-        if self.last("update.method").is_some_and(|method| !method.text().eq_ignore_ascii_case("trpo")) {
+        if !self.is_trpo() {
             table.remove("update");
         }
         let mut preset = Self::default();
         flatten(table).into_iter().for_each(|(key, value)| preset.push(&key, value));
         Ok(Some(preset))
+    }
+
+    fn is_trpo(&self) -> bool {
+        self.last("update.method").is_none_or(|method| method.text().eq_ignore_ascii_case("trpo"))
     }
 
     /// Whether an earlier run chose this value under a choice that has now been made otherwise.

@@ -41,7 +41,7 @@ impl Settings {
         table.retain(|_, value| value.as_table().is_none_or(|section| !section.is_empty()));
         for section in table.iter_mut().filter_map(|(_, section)| section.as_table_mut()) {
             if section.contains_key("module") {
-                section.retain(|key, _| !matches!(key, "hidden" | "activation"));
+                section.retain(|key, _| !matches!(key, "hidden" | "activation" | "layer_norm"));
             }
             if section.contains_key("module") || section.contains_key("from") {
                 section.remove("initial_std");

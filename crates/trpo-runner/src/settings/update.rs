@@ -20,7 +20,11 @@ pub struct MethodSettings {
     /// δ falls in a straight line from `update.kl_limit` to this share of it, and then stays there. It never
     /// falls below 1e-6.
     pub final_kl_share: f64,
-    /// The steps over which δ falls. They do not follow `steps`, so a longer run has the same start.
+    /// A floor under σ falls from its first value to this share of it. Below the floor, an entropy bonus pushes σ
+    /// back. With 0 there is none. It is for actions that are all continuous.
+    #[serde(default)]
+    pub final_std_share: f64,
+    /// The steps over which δ and that floor fall. They do not follow `steps`, so a longer run has the same start.
     pub schedule_steps: u64,
 }
 
@@ -73,6 +77,7 @@ impl Default for MethodSettings {
             method: MethodName::default(),
             step: StepSettings::default(),
             final_kl_share: 1.0,
+            final_std_share: 0.0,
             schedule_steps: 1_000_000,
         }
     }
@@ -81,16 +86,32 @@ impl Default for MethodSettings {
 impl MethodSettings {
     /// The step's settings once the run has taken this many steps.
     pub(crate) fn step_after(&self, steps: u64) -> StepSettings {
-        let progress = (steps as f64 / self.schedule_steps as f64).min(1.0);
-        let kl_limit = self.step.kl_limit * (1.0 - progress * (1.0 - self.final_kl_share));
+        let kl_limit = self.step.kl_limit * (1.0 - self.progress(steps) * (1.0 - self.final_kl_share));
         StepSettings { kl_limit: kl_limit.max(StepSettings::LEAST_KL_LIMIT), ..self.step.clone() }
+    }
+
+    /// The entropy bonus that holds σ up, after this many steps in which log σ has fallen by this much.
+    ///
+    /// With too little noise, the critic cannot learn what an action changes later, and the policy drifts.
+    pub(crate) fn floor_bonus(&self, steps: u64, fall: f64) -> f64 {
+        /// For each nat below the floor. Noise that does real harm pulls several times as hard, and so still shrinks.
+        const GAIN: f64 = 0.2;
+        match self.final_std_share {
+            0.0 => 0.0,
+            share => GAIN * (fall + self.progress(steps) * share.ln()).max(0.0),
+        }
+    }
+
+    fn progress(&self, steps: u64) -> f64 {
+        (steps as f64 / self.schedule_steps as f64).min(1.0)
     }
 
     pub(super) fn validate_schedule(&self) -> Result<(), Error> {
         within("update.schedule_steps", self.schedule_steps, 1, TOML_MAX)?;
-        match self.final_kl_share {
-            0.0..=1.0 => Ok(()),
-            share => Err(usage(format!("`update.final_kl_share` must be from 0 to 1, not {share}"))),
+        let shares = [("final_kl_share", self.final_kl_share), ("final_std_share", self.final_std_share)];
+        match shares.into_iter().find(|(_, share)| !(0.0..=1.0).contains(share)) {
+            Some((key, share)) => Err(usage(format!("`update.{key}` must be from 0 to 1, not {share}"))),
+            None => Ok(()),
         }
     }
 }

@@ -4,17 +4,17 @@ use serde::{Deserialize, Serialize};
 use trpo::Ranks;
 
 use super::Trainer;
-use crate::evaluate::evaluate_among;
+use super::delivery::Score;
+use crate::evaluate::{MAX_EPISODES, episode_returns};
 use crate::job::Job;
-use crate::metrics::total_return;
 use crate::{Choice, Episode, Error, TrainedPolicy};
 
 /// The evidence for the best policy, in a run that has no evaluations.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct TrainingScores {
-    /// The sum of returns and the number of episodes since the last score.
-    total: f64,
-    episodes: usize,
+    /// The returns since the last score.
+    #[serde(default)]
+    returns: Vec<f64>,
     /// The best policy's score, if training episodes chose it.
     best: Option<f64>,
 }
@@ -29,9 +29,9 @@ impl Trainer {
     /// How many episodes a [`final_score`](Self::final_score) plays.
     pub(crate) const FINAL_EPISODES: usize = 10;
 
-    /// The policy's mean return with its most likely actions, on ten episodes that follow from the run's seed.
+    /// The delivered policy's mean return with its most likely actions, on ten episodes that follow from the run's seed.
     pub fn final_score(&self) -> Result<f64, Error> {
-        self.play(&Job::default(), &self.policy()?, Self::FINAL_EPISODES, self.settings.seed)
+        Ok(Score::of(&self.play_alone(&self.policy()?, Self::FINAL_EPISODES, self.settings.seed)?).mean)
     }
 
     /// The latest policy that has the best score so far, and that score. It is an evaluation's or, for environments
@@ -46,12 +46,14 @@ impl Trainer {
 
     /// Scores the policy, and keeps it if it is the best.
     pub(super) fn evaluate(&mut self) -> Result<f64, Error> {
-        let policy = self.policy()?;
+        let policy = self.last_policy()?;
         let score = self.score(&self.job, &policy)?;
-        if self.summary.best_evaluation.is_none_or(|best| score >= best) {
-            self.keep_evaluated(policy, score);
+        let is_best = self.summary.best_evaluation.is_none_or(|best| score.mean >= best);
+        if is_best {
+            self.keep_evaluated(policy, score.mean);
         }
-        Ok(score)
+        self.weigh(score, self.rollout.steps_taken(), is_best);
+        Ok(score.mean)
     }
 
     /// Takes in the episodes that the present policy has ended. Once they are as many as an evaluation would
@@ -60,15 +62,16 @@ impl Trainer {
         if !self.is_judged_by_training() {
             return Ok(());
         }
-        let scores = &mut self.training_scores;
-        scores.total += total_return(episodes);
-        scores.episodes += episodes.len();
-        if scores.episodes >= self.settings.eval.episodes {
-            let score = std::mem::take(&mut scores.total) / std::mem::take(&mut scores.episodes) as f64;
-            if self.best_policy().is_none_or(|(_, best)| score >= best) {
-                self.best = Some(self.policy()?);
-                self.training_scores.best = Some(score);
+        let returns = &mut self.training_scores.returns;
+        returns.extend(episodes.iter().map(|episode| episode.total_reward));
+        if returns.len() >= self.settings.eval.episodes {
+            let score = Score::of(&std::mem::take(returns));
+            let is_best = self.best_policy().is_none_or(|(_, best)| score.mean >= best);
+            if is_best {
+                self.best = Some(self.last_policy()?);
+                self.training_scores.best = Some(score.mean);
             }
+            self.weigh(score, self.summary.steps, is_best);
         }
         Ok(())
     }
@@ -76,7 +79,7 @@ impl Trainer {
     /// Keeps the policy in a resumed run's `best.safetensors`, unless the checkpoint's is known to be as good. They
     /// differ if the checkpoint is an older one or of format 1, which left out a finished run's last score.
     pub(crate) fn weigh_stored_best(&mut self, stored: TrainedPolicy) -> Result<(), Error> {
-        let last = self.policy()?;
+        let last = self.last_policy()?;
         if stored.network != last.network || stored.encoding() != last.encoding() {
             return Ok(());
         }
@@ -88,16 +91,21 @@ impl Trainer {
         let evaluated = self.summary.best_evaluation.filter(|_| is_current);
         let is_known =
             |best: &TrainedPolicy| best.theta == stored.theta && best.normalizer == stored.normalizer;
+        let is_new = !self.best.as_ref().is_some_and(is_known);
         if !self.settings.eval.is_on() {
             // With no best yet, the file only stands in with the last policy.
             if self.training_scores.best.is_none() && (self.best.is_some() || !is_known(&last)) {
                 self.best = Some(stored);
+                if is_new {
+                    self.forget_evidence();
+                }
             }
-        } else if evaluated.is_none() || !self.best.as_ref().is_some_and(is_known) {
+        } else if evaluated.is_none() || is_new {
             // Only rank 0 has the file.
             let score = self.score(&Job::default(), &stored)?;
-            if evaluated.is_none_or(|best| score > best) {
-                self.keep_evaluated(stored, score);
+            if evaluated.is_none_or(|best| score.mean > best) {
+                self.keep_evaluated(stored, score.mean);
+                if is_new { self.forget_evidence() } else { self.evidence.rescore_best(score) }
             }
         }
         Ok(())
@@ -109,10 +117,14 @@ impl Trainer {
         self.training_scores.best = None;
     }
 
-    fn score(&self, ranks: &dyn Ranks, policy: &TrainedPolicy) -> Result<f64, Error> {
+    fn score(&self, ranks: &dyn Ranks, policy: &TrainedPolicy) -> Result<Score, Error> {
         // Always the same episodes, so that scores compare; and not those that a final score plays,
         // which choosing the best would bias.
-        self.play(ranks, policy, self.settings.eval.episodes, self.settings.seed + 1)
+        Ok(Score::of(&self.play(ranks, policy, self.settings.eval.episodes, self.settings.seed + 1)?))
+    }
+
+    pub(super) fn play_alone(&self, policy: &TrainedPolicy, episodes: usize, seed: u64) -> Result<Vec<f64>, Error> {
+        self.play(&Job::default(), policy, episodes.min(MAX_EPISODES), seed)
     }
 
     fn play(
@@ -121,9 +133,9 @@ impl Trainer {
         policy: &TrainedPolicy,
         episodes: usize,
         seed: u64,
-    ) -> Result<f64, Error> {
+    ) -> Result<Vec<f64>, Error> {
         let environment = &self.environment;
-        let play = || evaluate_among(ranks, policy, environment, episodes, seed, Choice::MostLikely);
-        Ok(if environment.is_local() { play() } else { self.install(play) }?.mean_return)
+        let play = || episode_returns(ranks, policy, environment, episodes, seed, Choice::MostLikely);
+        if environment.is_local() { play() } else { self.install(play) }
     }
 }

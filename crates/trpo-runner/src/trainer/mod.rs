@@ -1,7 +1,10 @@
 //! The training loop: gather experience, update, evaluate now and then, tell the observers.
 
 mod best;
+mod delivery;
+mod fold;
 mod modules;
+mod normalize;
 mod rewind;
 mod start;
 mod state;
@@ -12,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::ThreadPool;
-use trpo::{Agent, TracedModule};
+use trpo::{Agent, TracedModule, Vector};
 use trpo_env::{Factory, Spec};
 
 use crate::encoding::Encoding;
@@ -22,12 +25,11 @@ use crate::rollout::{Collected, Rollout};
 use crate::row_layout::RowLayout;
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 use best::TrainingScores;
+use delivery::Evidence;
+use normalize::remaining_kl;
 pub use modules::Modules;
 pub(crate) use state::TrainerState;
 use statistics::Statistics;
-
-/// Steps, over all environments, that give the observation statistics their start.
-const WARM_UP_STEPS: usize = 512;
 
 /// A run: an agent, its environments, and their statistics.
 pub struct Trainer {
@@ -46,6 +48,7 @@ pub struct Trainer {
     statistics: Option<Statistics>,
     best: Option<TrainedPolicy>,
     training_scores: TrainingScores,
+    evidence: Evidence,
     summary: Summary,
     /// It stays true after an iteration has failed halfway, which leaves no state to go on from.
     mid_iteration: bool,
@@ -95,7 +98,7 @@ impl Trainer {
             if self.settings.eval.is_on() && !is_scored {
                 self.evaluate()?;
             }
-            Ok(())
+            self.hold_runoff()
         };
         let mut result = if local { work() } else { pool.install(work) };
         for observer in observers {
@@ -117,6 +120,7 @@ impl Trainer {
     /// Starts new episodes at the next iteration if the environments are [the caller's own](Factory::with_fixed_copies),
     /// since they may have been used in the meantime.
     pub fn reclaim_environments(&mut self) {
+        self.evidence.note_pause();
         if self.environment.fixed_copies().is_some() {
             self.rollout.abandon(self.summary.steps);
         }
@@ -150,8 +154,8 @@ impl Trainer {
         &self.agent
     }
 
-    /// The policy as it is now, with all that it needs to act.
-    pub fn policy(&self) -> Result<TrainedPolicy, Error> {
+    /// The policy as it is now, from which training goes on.
+    pub fn last_policy(&self) -> Result<TrainedPolicy, Error> {
         let (spec, family, network) = (self.spec.clone(), self.actor.family.clone(), self.network.clone());
         let theta = self.agent.policy.parameters().to_vec()?;
         let normalizer = self.actor.normalizer.clone();
@@ -187,12 +191,15 @@ impl Trainer {
         }
         let started = clock();
         self.rollout.recover()?;
-        let normalizer_kl = self.renew_normalizer()?;
+        let mut algorithm = self.settings.algorithm(self.summary.steps);
+        algorithm.step.entropy_bonus += self.floor_bonus();
+        let kl_limit = algorithm.step.kl_limit;
+        let normalizer_kl = self.renew_normalizer(kl_limit)?;
+        algorithm.step.kl_limit = remaining_kl(kl_limit, normalizer_kl);
         let Collected { experience, episodes, .. } = self.collect()?;
         self.judge_by_training(&episodes)?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());
-        let algorithm = self.settings.algorithm(self.summary.steps);
-        let report =
+        let mut report =
             self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
                 |error| match error {
                     // All that came from the environment has been checked.
@@ -200,6 +207,9 @@ impl Trainer {
                     other => other.into(),
                 },
             )?;
+        if report.step.kl_limit == Some(algorithm.step.kl_limit) {
+            report.step.kl_limit = Some(kl_limit);
+        }
         self.check_ranks_agree()?;
         self.actor.follow(&self.agent)?;
         let updated = clock();
@@ -227,6 +237,22 @@ impl Trainer {
         Ok((metrics, evaluated.map(drop)))
     }
 
+    fn floor_bonus(&self) -> f64 {
+        if !self.spec.action.choices().is_empty() {
+            return 0.0;
+        }
+        let fall = self.summary.entropy_lost() / self.spec.action.size() as f64;
+        self.settings.update.floor_bonus(self.summary.steps, fall)
+    }
+
+    fn set_parameters(&mut self, policy: &Vector, critic: Option<&Vector>) -> Result<(), Error> {
+        self.agent.policy.set_parameters(policy)?;
+        if let Some((critic, theta)) = self.agent.critic.as_mut().zip(critic) {
+            critic.set_parameters(theta)?;
+        }
+        self.actor.follow(&self.agent)
+    }
+
     /// Parameters are never sent, so ranks whose GPUs round differently would drift apart unseen.
     fn check_ranks_agree(&self) -> Result<(), Error> {
         let ranks = self.job.ranks();
@@ -248,31 +274,9 @@ impl Trainer {
             .try_fold(0, |sum, theta| Ok(crc32c::crc32c_append(sum, bytemuck::cast_slice(&theta.to_vec()?))))
     }
 
-    /// Takes in the last rollout's observations, and returns the KL by which that moves the policy.
-    /// They count only now, so that the policy that is updated, or saved, is the one that acted.
-    fn renew_normalizer(&mut self) -> Result<f64, Error> {
-        let Some(statistics) = &mut self.statistics else { return Ok(0.0) };
-        if self.actor.normalizer.is_none() && statistics.has_numbers() {
-            statistics.observe(&self.rollout.warm_up(&self.actor, WARM_UP_STEPS)?, &self.actor, &self.job)?;
-        }
-        let Some((normalizer, sample)) = statistics.news() else { return Ok(0.0) };
-        let no_past = vec![0.0; sample.len() / self.spec.input_size() * self.actor.layout.memory_size()];
-        let before = self.actor.rows(&sample, &no_past);
-        match self.actor.normalizer.replace(Arc::new(normalizer)) {
-            Some(_) => {
-                let (policy, after) = (&self.agent.policy, self.actor.rows(&sample, &no_past));
-                Ok(self.pool.install(|| policy.divergence(&before, &after))?)
-            }
-            None => Ok(0.0),
-        }
-    }
-
     pub(crate) fn collect(&mut self) -> Result<Collected, Error> {
         let mut collected = self.rollout.collect(&self.actor, &self.settings)?;
-        if let Some(statistics) = &mut self.statistics {
-            statistics.observe(&collected, &self.actor, &self.job)?;
-            statistics.scale_rewards(&mut collected.experience, &collected.discounted_rewards, &self.job);
-        }
+        self.take_statistics(&mut collected)?;
         Ok(collected)
     }
 }
@@ -287,7 +291,7 @@ mod tests {
         let settings = Settings { steps: 3000, device: Some(Device::Cpu), ..Settings::default() };
         let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
         trainer.train(&mut []).unwrap();
-        let saved = trainer.policy().unwrap().actor().unwrap();
+        let saved = trainer.last_policy().unwrap().actor().unwrap();
         let Collected { experience, raw_numbers: raw, .. } = trainer.collect().unwrap();
         assert!(
             experience.observations != raw.clone().into()

@@ -8,7 +8,7 @@ use trpo::{
 };
 use trpo_env::{Spec, Stream};
 
-use crate::actions::{check_serves, family_for};
+use crate::actions::{check_bounds_are_real, check_serves, family_for};
 use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::settings::{Architecture, MethodName};
@@ -84,8 +84,9 @@ impl<'a> Modules<'a> {
             state_size = own.state_size;
         }
         if let Some(own) = &self.critic {
-            (settings.critic.module, settings.critic.network) =
-                (Some(own.name.clone()), MlpConfig::default());
+            settings.critic.module = Some(own.name.clone());
+            settings.critic.network = MlpConfig::default();
+            settings.critic.layer_norm = false;
             state_size = state_size.max(own.state_size);
         }
         if settings.memory.size == 0 {
@@ -106,6 +107,9 @@ impl<'a> Modules<'a> {
         pool: &ThreadPool,
     ) -> Result<(TracedModule, Family, Vec<f32>), Error> {
         let config = &settings.policy;
+        if config.from.is_none() {
+            check_bounds_are_real(&spec.action)?;
+        }
         let features = encoding.feature_size();
         let (module, family, theta) = match &self.policy {
             Some(own) => (own.trace)(features)?,
@@ -154,7 +158,7 @@ impl<'a> Modules<'a> {
                 refuse_module("critic", &config.module)?;
                 let features = encoding.feature_size() + noise;
                 let senses = senses(encoding, features, config.network.activation, settings, rng)?;
-                let module = config.network.init_critic(senses, rng, &Device::flex());
+                let module = config.network.init_critic(senses, rng, &Device::flex()).with_layer_norm(config.layer_norm);
                 pool.install(move || {
                     if settings.memory.size > 0 {
                         trace_recurrent_critic(&module, features)

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use trpo::Vector;
+
 use super::{Statistics, Trainer};
 use crate::Error;
 use crate::normalizer::Normalizer;
@@ -11,6 +13,9 @@ use crate::rollout::CopyState;
 pub(super) struct Start {
     statistics: Option<Statistics>,
     normalizer: Option<Arc<Normalizer>>,
+    /// New statistics are folded into these.
+    policy: Vector,
+    critic: Option<Vector>,
     environments: Vec<CopyState>,
 }
 
@@ -21,6 +26,8 @@ impl Trainer {
         Some(Start {
             statistics: self.statistics.clone(),
             normalizer: self.actor.normalizer.clone(),
+            policy: self.agent.policy.parameters().clone(),
+            critic: self.agent.critic.as_ref().map(|critic| critic.parameters().clone()),
             environments,
         })
     }
@@ -35,6 +42,7 @@ impl Trainer {
         self.statistics = start.statistics;
         self.actor.normalizer = start.normalizer;
         let steps = self.summary.steps;
-        self.rollout.abandon(steps) || self.rollout.restore(&start.environments, steps).is_ok()
+        self.set_parameters(&start.policy, start.critic.as_ref()).is_ok()
+            && (self.rollout.abandon(steps) || self.rollout.restore(&start.environments, steps).is_ok())
     }
 }

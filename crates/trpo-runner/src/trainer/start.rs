@@ -8,7 +8,7 @@ use trpo::{Agent, CompiledCritic, Engine, Method, TracedModule};
 use trpo_env::{Factory, Spec, Stream};
 
 use super::best::TrainingScores;
-use super::{Modules, Statistics, Trainer};
+use super::{Evidence, Modules, Statistics, Trainer};
 use crate::encoding::Encoding;
 use crate::error::usage;
 use crate::job::Job;
@@ -153,6 +153,7 @@ impl Trainer {
             actor,
             best: None,
             training_scores: TrainingScores::default(),
+            evidence: Evidence::default(),
             summary: Summary::default(),
             mid_iteration: false,
         })
@@ -167,7 +168,8 @@ pub(super) fn prepare(
     settings: &mut Settings,
 ) -> Result<(Spec, Computer), Error> {
     settings.validate()?;
-    settings.refuse_unused()?;
+    settings.refuse_unused(environment.spec())?;
+    *settings = settings.without_unused()?;
     settings.fill_in(environment, encoding);
     settings.check_suit(environment, encoding)?;
     let mut spec = environment.spec().clone();

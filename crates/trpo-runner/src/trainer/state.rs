@@ -10,7 +10,7 @@ use trpo_graph::Outline;
 
 use super::best::TrainingScores;
 use super::start::{Learners, prepare};
-use super::{Modules, Statistics, Trainer};
+use super::{Evidence, Modules, Statistics, Trainer};
 use crate::error::usage;
 use crate::job::Job;
 use crate::rollout::CopyState;
@@ -26,6 +26,8 @@ pub(crate) struct TrainerState {
     critic: Option<(Outline, Vec<Vec<f32>>)>,
     #[serde(default)]
     training_scores: TrainingScores,
+    #[serde(default)]
+    evidence: Evidence,
     /// None only in a run that has lost its checkpoints, whose critic starts anew.
     agent: Option<AgentState>,
     statistics: Option<Statistics>,
@@ -51,6 +53,7 @@ impl TrainerState {
             policy: policy_file::Embedded(policy),
             training_scores: TrainingScores::with_best(best_training_return.filter(|_| best.is_some())),
             best: best.map(policy_file::Embedded),
+            evidence: Evidence::default(),
             critic: None,
             agent: None,
             environments: Vec::new(),
@@ -60,6 +63,10 @@ impl TrainerState {
 
     pub(crate) fn policy(&self) -> &TrainedPolicy {
         &self.policy.0
+    }
+
+    pub(crate) fn delivered(&self) -> &TrainedPolicy {
+        self.best().filter(|_| self.summary.delivered_steps.is_some()).unwrap_or(self.policy())
     }
 
     pub(crate) fn best(&self) -> Option<&TrainedPolicy> {
@@ -107,10 +114,11 @@ impl Trainer {
         Ok(Some(TrainerState {
             settings: self.settings.clone(),
             summary: self.summary.clone(),
-            policy: policy_file::Embedded(self.policy()?),
+            policy: policy_file::Embedded(self.last_policy()?),
             best: self.best.clone().map(policy_file::Embedded),
             critic: self.critic.as_ref().map(TracedModule::to_parts),
             training_scores: self.training_scores.clone(),
+            evidence: self.evidence.clone(),
             agent: Some(self.agent.state()?),
             statistics: self.statistics.clone(),
             environments: self.rollout.save()?,
@@ -130,6 +138,7 @@ impl Trainer {
             policy,
             best,
             training_scores,
+            mut evidence,
             critic,
             agent,
             statistics,
@@ -167,6 +176,10 @@ impl Trainer {
         trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
         let statistics = statistics.or(trainer.statistics);
-        Ok(Self { statistics, best: best.map(|best| best.0), training_scores, summary, ..trainer })
+        evidence.note_pause();
+        let mut trainer = Self { statistics, best: best.map(|best| best.0), training_scores, evidence, summary, ..trainer };
+        // The settings may now ask for the last.
+        trainer.deliver(trainer.summary.delivered_steps);
+        Ok(trainer)
     }
 }

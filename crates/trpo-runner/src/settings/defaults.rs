@@ -1,0 +1,86 @@
+//! The defaults: the plain ones of each method, and TRPO's own, which follow from a task's spaces.
+//! `docs/returns.md` has the evidence for each.
+
+use trpo::{Activation, Family};
+use trpo_env::Spec;
+
+use super::{
+    ConvolutionSettings, CriticSettings, EnvSettings, EvalSettings, MemorySettings, MethodSettings, PolicySettings,
+    RolloutSettings, Settings, VineSettings,
+};
+use crate::actions::family_for;
+use crate::encoding::Encoding;
+
+impl Default for Settings {
+    /// TRPO's defaults for a small task. [`for_spaces`](Self::for_spaces) gives those for any.
+    fn default() -> Self {
+        Self::for_sizes(1, 1)
+    }
+}
+
+impl Settings {
+    /// The paper's TRPO with a critic, as `configs/paper.toml` has it. The other methods start from these too.
+    pub fn plain() -> Self {
+        let trpo::UpdateSettings { gamma, gae_lambda, .. } = trpo::UpdateSettings::default();
+        Self {
+            steps: 100_000,
+            seed: 0,
+            device: None,
+            threads: 0,
+            checkpoint_seconds: 5.0,
+            gamma,
+            gae_lambda,
+            env: EnvSettings { id: "CartPole-v1".into(), max_episode_steps: None, arguments: toml::Table::new() },
+            rollout: RolloutSettings::default(),
+            vine: VineSettings::default(),
+            policy: PolicySettings::default(),
+            critic: CriticSettings::default(),
+            convolution: ConvolutionSettings::default(),
+            memory: MemorySettings::default(),
+            update: MethodSettings::default(),
+            eval: EvalSettings::default(),
+        }
+    }
+
+    /// TRPO's defaults for a task with these spaces.
+    pub fn for_spaces(spec: &Spec) -> Self {
+        let encoding = Encoding::of(spec);
+        if !encoding.images().is_empty() {
+            return Self::plain();
+        }
+        let variables = family_for(&spec.action, super::Continuous::Gaussian).variables();
+        let continuous = variables.iter().filter(|family| matches!(family, Family::Gaussian { .. })).count();
+        Self::for_sizes(encoding.number_count(), continuous.max(1))
+    }
+
+    /// For so many numbers in an observation, and continuous values in an action.
+    fn for_sizes(numbers: usize, actions: usize) -> Self {
+        let _ = numbers;
+        let mut settings = Self::plain();
+        let Self { gae_lambda, rollout, policy, critic, update, .. } = &mut settings;
+        *gae_lambda = 0.8;
+        rollout.steps = 128;
+        policy.initial_std = 0.8 / (actions as f64).sqrt();
+        critic.network.activation = Activation::Relu;
+        critic.layer_norm = true;
+        critic.fit.anneal = true;
+        critic.fit.learning_rate = 2e-3;
+        critic.fit.least_lambda = 0.95;
+        update.step.kl_limit = 0.04;
+        update.step.damping = 0.5;
+        update.step.cg_iterations = 10;
+        update.final_kl_share = 0.2;
+        update.final_std_share = 0.4;
+        update.schedule_steps = 150_000;
+        settings
+    }
+
+    /// Turns off what version 0.1.0 did not have, and so its `config.toml` does not mention.
+    pub(super) fn as_in_first_release(&mut self) {
+        let plain = Self::plain();
+        self.critic.layer_norm = plain.critic.layer_norm;
+        self.critic.fit.anneal = plain.critic.fit.anneal;
+        self.critic.fit.least_lambda = plain.critic.fit.least_lambda;
+        self.update.final_std_share = plain.update.final_std_share;
+    }
+}

@@ -1,0 +1,119 @@
+//! Which policy a run delivers: the last, unless an earlier one was clearly better.
+
+use serde::{Deserialize, Serialize};
+
+use super::Trainer;
+use crate::settings::Deliver;
+use crate::{Error, TrainedPolicy};
+
+/// A lead is clear if it is more than this many standard errors, and more than this share of the score.
+const CLEAR_ERRORS: f64 = 2.0;
+const CLEAR_SHARE: f64 = 0.02;
+/// The best of many scores is partly luck, and a rare failure hides in a few episodes. So at a run's end, both
+/// policies play this many times an evaluation's episodes anew.
+const RUNOFF: usize = 4;
+
+/// A mean return, and its standard error.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Score {
+    pub(super) mean: f64,
+    error: f64,
+}
+
+/// What is known of the best policy beside the last.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Evidence {
+    /// The best policy's score and its steps, if that was on the environment as it is now.
+    best: Option<(Score, u64)>,
+    latest: Option<Score>,
+    /// Whether the caller has had the environment since the latest score, and may have changed it.
+    has_paused: bool,
+    /// The run's steps at its last runoff.
+    runoff_steps: u64,
+}
+
+impl Score {
+    pub(super) fn of(returns: &[f64]) -> Self {
+        let count = returns.len() as f64;
+        let mean = returns.iter().sum::<f64>() / count;
+        let squares: f64 = returns.iter().map(|value| (value - mean).powi(2)).sum();
+        Self { mean, error: (squares / (count * (count - 1.0).max(1.0))).sqrt() }
+    }
+
+    fn clearly_beats(self, other: Self) -> bool {
+        is_clear(Self { mean: self.mean - other.mean, error: self.error.hypot(other.error) }, self.mean)
+    }
+}
+
+fn is_clear(lead: Score, score: f64) -> bool {
+    lead.mean > (CLEAR_ERRORS * lead.error).max(CLEAR_SHARE * score.abs())
+}
+
+impl Evidence {
+    pub(super) fn note_pause(&mut self) {
+        self.has_paused = true;
+    }
+
+    pub(super) fn rescore_best(&mut self, score: Score) {
+        self.best = self.best.map(|(_, steps)| (score, steps));
+    }
+}
+
+impl Trainer {
+    /// The policy that the run delivers, with all that it needs to act. It is the [last](Self::last_policy), unless
+    /// [an earlier one](crate::Summary::delivered_steps) was clearly better.
+    pub fn policy(&self) -> Result<TrainedPolicy, Error> {
+        match &self.best {
+            Some(best) if self.summary.delivered_steps.is_some() => Ok(best.clone()),
+            _ => self.last_policy(),
+        }
+    }
+
+    /// Takes in the score of the policy after this many steps, which may have become the best.
+    pub(super) fn weigh(&mut self, score: Score, steps: u64, is_best: bool) {
+        let evidence = &mut self.evidence;
+        // Small steps seldom cause a sudden fall. Right after a pause, the likelier cause is a harder task.
+        let has_fallen = evidence.latest.is_some_and(|latest| latest.clearly_beats(score));
+        if std::mem::take(&mut evidence.has_paused) && has_fallen && self.environment.is_local() {
+            evidence.best = None;
+        }
+        if is_best {
+            evidence.best = Some((score, steps));
+        }
+        evidence.latest = Some(score);
+        let better = evidence.best.filter(|(best, _)| best.clearly_beats(score));
+        self.deliver(better.map(|(_, steps)| steps));
+    }
+
+    /// Decides between the best policy and the last on new episodes. A run that ends often, as in a loop, does
+    /// so no more often than it evaluates.
+    pub(super) fn hold_runoff(&mut self) -> Result<(), Error> {
+        let (eval, steps) = (&self.settings.eval, self.summary.steps);
+        let is_due = eval.deliver == Deliver::Best && eval.is_due(self.evidence.runoff_steps, steps);
+        let Some((_, best_steps)) = self.evidence.best.filter(|&(_, at)| is_due && at < steps) else {
+            return Ok(());
+        };
+        let decide = |best: &TrainedPolicy| {
+            let play = |policy| self.play_alone(policy, RUNOFF * eval.episodes, self.settings.seed + 2);
+            let last = self.last_policy()?;
+            let (of_best, of_last) = (play(best)?, play(&last)?);
+            let leads = Vec::from_iter(of_best.iter().zip(of_last).map(|(best, last)| best - last));
+            Ok::<_, Error>(is_clear(Score::of(&leads), Score::of(&of_best).mean))
+        };
+        // Only rank 0 is sure to have the best policy.
+        let wins = self.best.as_ref().filter(|_| self.job.leads()).map(decide).transpose()?;
+        self.evidence.runoff_steps = steps;
+        self.deliver((wins == Some(true)).then_some(best_steps));
+        Ok(())
+    }
+
+    /// For when the best policy becomes one whose episodes and steps are not known.
+    pub(super) fn forget_evidence(&mut self) {
+        self.evidence.best = None;
+        self.deliver(None);
+    }
+
+    pub(super) fn deliver(&mut self, earlier_steps: Option<u64>) {
+        self.summary.delivered_steps = earlier_steps.filter(|_| self.settings.eval.deliver == Deliver::Best);
+    }
+}

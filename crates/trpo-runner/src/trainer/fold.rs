@@ -1,0 +1,47 @@
+//! Folds new statistics into a built-in network's outer layers, so that it computes what it did.
+
+use trpo::{Error, Parameter, TracedModule, Vector};
+
+use crate::encoding::Encoding;
+use crate::normalizer::Normalizer;
+
+/// The weights that read the features: the perceptron's first, and those of a GRU's gates.
+const INPUT_WEIGHTS: [&str; 2] = ["network.layers.0.weight", "input_transform.weight"];
+
+/// The θ that gives under the new normaliser (m′, s′) what this one gives under the old, but for clipping:
+///
+/// ```text
+/// W′ = W · s / s′        b′ = b + Σ (m′ − m) · s · W
+/// ```
+pub(super) fn fold_normalizer(
+    network: &TracedModule,
+    theta: &Vector,
+    encoding: &Encoding,
+    [old, new]: [&Normalizer; 2],
+) -> Result<Vector, Error> {
+    let mut theta = theta.to_vec()?;
+    let reads_features = |weight: &Parameter| INPUT_WEIGHTS.iter().any(|name| weight.name.ends_with(name));
+    for [weight, bias] in network.layout().array_windows().filter(|[weight, _]| reads_features(weight)) {
+        let units = bias.range.len();
+        let (weights, biases) = theta[weight.range.start..bias.range.end].split_at_mut(weight.range.len());
+        let rows = weights.chunks_mut(units).zip(encoding.are_numbers()).filter(|&(_, is_number)| is_number);
+        for (number, (row, _)) in rows.enumerate() {
+            let shift = (new.means[number] - old.means[number]) * old.scales[number];
+            let ratio = if new.scales[number] == 0.0 { 1.0 } else { old.scales[number] / new.scales[number] };
+            for (weight, bias) in row.iter_mut().zip(&mut *biases) {
+                *bias += shift * *weight;
+                *weight *= ratio;
+            }
+        }
+    }
+    Ok(theta.into())
+}
+
+/// The θ whose outputs are `factor` times this one's.
+pub(super) fn fold_factor(network: &TracedModule, theta: &Vector, factor: f32) -> Result<Vector, Error> {
+    let mut theta = theta.to_vec()?;
+    if let [.., weight, bias] = network.layout() {
+        theta[weight.range.start..bias.range.end].iter_mut().for_each(|value| *value *= factor);
+    }
+    Ok(theta.into())
+}
