@@ -57,7 +57,8 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
         Command::Acting { scratch } => acting::measure(&scratch),
         Command::Rollouts { run, episodes } => rollouts::measure(&run, &episodes),
         Command::Trpo { words } => {
-            let status = trpo_runner::command::run([vec!["trpo".into()], words].concat(), Some(&plants::Plants));
+            let status =
+                trpo_runner::command::run([vec!["trpo".into()], words].concat(), Some(&plants::Plants));
             std::process::exit(status.into())
         }
         Command::Plant { name, episodes, policy } => plants::measure(&name, episodes, policy.as_deref()),

@@ -55,7 +55,12 @@ impl Environment for Airliner {
         Ok(())
     }
 
-    fn step(&mut self, action: &[f32], stream: &mut Stream, observation: &mut [f32]) -> Result<Outcome, Error> {
+    fn step(
+        &mut self,
+        action: &[f32],
+        stream: &mut Stream,
+        observation: &mut [f32],
+    ) -> Result<Outcome, Error> {
         let elevator = f64::from(action[0]);
         let Self { attack, pitch_rate, pitch, .. } = *self;
         self.attack += STEP_SECONDS * (pitch_rate - 0.8 * attack) + 0.003 * normal(stream);

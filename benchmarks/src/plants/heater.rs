@@ -29,7 +29,11 @@ struct House {
 }
 
 pub fn plant() -> Result<Plant, Error> {
-    Ok(Plant { environment: Factory::new("Heater", House::default)?, controller: pi, gains: &[3860.0, 1520.0, 0.13] })
+    Ok(Plant {
+        environment: Factory::new("Heater", House::default)?,
+        controller: pi,
+        gains: &[3860.0, 1520.0, 0.13],
+    })
 }
 
 /// PI on the set point less an offset that saves energy. It stops integrating while the heater is at a limit.
@@ -79,13 +83,19 @@ impl Environment for House {
         Ok(())
     }
 
-    fn step(&mut self, action: &[f32], stream: &mut Stream, observation: &mut [f32]) -> Result<Outcome, Error> {
+    fn step(
+        &mut self,
+        action: &[f32],
+        stream: &mut Stream,
+        observation: &mut [f32],
+    ) -> Result<Outcome, Error> {
         let watts = f64::from(action[0]);
         let energy_cost = watts * STEP_SECONDS * self.euros_per_joule();
         let into_wall = AIR_TO_WALL * (self.air - self.wall);
         let into_air = watts - into_wall - AIR_TO_OUTSIDE * (self.air - self.outside());
         self.air += STEP_SECONDS * into_air / AIR_CAPACITY;
-        self.wall += STEP_SECONDS * (into_wall - WALL_TO_OUTSIDE * (self.wall - self.outside())) / WALL_CAPACITY;
+        self.wall +=
+            STEP_SECONDS * (into_wall - WALL_TO_OUTSIDE * (self.wall - self.outside())) / WALL_CAPACITY;
         self.weather += 0.15 * normal(stream);
         self.hour = (self.hour + STEP_SECONDS / 3600.0) % 24.0;
         self.observe(observation);

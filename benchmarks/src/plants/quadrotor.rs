@@ -34,7 +34,8 @@ pub fn plant() -> Result<Plant, Error> {
 
 fn lqr(gains: &[f64]) -> Controller {
     let right = gains.to_vec();
-    let left = Vec::from_iter(gains.iter().zip([-1.0, 1.0, -1.0].repeat(2)).map(|(gain, mirror)| gain * mirror));
+    let left =
+        Vec::from_iter(gains.iter().zip([-1.0, 1.0, -1.0].repeat(2)).map(|(gain, mirror)| gain * mirror));
     Box::new(move |state| {
         [&left, &right].map(|row| (HOVER_THRUST - dot(row, state)).clamp(0.0, MOST_THRUST) as f32).to_vec()
     })
@@ -52,7 +53,12 @@ impl Environment for Quadrotor {
         Ok(())
     }
 
-    fn step(&mut self, action: &[f32], stream: &mut Stream, observation: &mut [f32]) -> Result<Outcome, Error> {
+    fn step(
+        &mut self,
+        action: &[f32],
+        stream: &mut Stream,
+        observation: &mut [f32],
+    ) -> Result<Outcome, Error> {
         let [left, right] = [action[0], action[1]].map(f64::from);
         let (sin, cos) = self.position[2].sin_cos();
         let acceleration = [
@@ -60,7 +66,9 @@ impl Environment for Quadrotor {
             (left + right) * cos / MASS - GRAVITY + normal(stream),
             (right - left) * ARM / INERTIA,
         ];
-        for ((position, velocity), acceleration) in self.position.iter_mut().zip(&mut self.velocity).zip(acceleration) {
+        for ((position, velocity), acceleration) in
+            self.position.iter_mut().zip(&mut self.velocity).zip(acceleration)
+        {
             *velocity += STEP_SECONDS * acceleration;
             *position += STEP_SECONDS * *velocity;
         }
@@ -68,7 +76,8 @@ impl Environment for Quadrotor {
 
         let squares = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
         let effort = squares(&[left - HOVER_THRUST, right - HOVER_THRUST]);
-        let running_cost = STEP_SECONDS * (squares(&self.position) + 0.1 * (squares(&self.velocity) + effort));
+        let running_cost =
+            STEP_SECONDS * (squares(&self.position) + 0.1 * (squares(&self.velocity) + effort));
         let [x, z, tilt] = self.position.map(f64::abs);
         let crashed = x.max(z) > ROOM || tilt > std::f64::consts::FRAC_PI_2;
         let cost = running_cost + if crashed { CRASH_COST } else { 0.0 };

@@ -61,7 +61,12 @@ impl Environment for Shop {
         Ok(())
     }
 
-    fn step(&mut self, action: &[f32], stream: &mut Stream, observation: &mut [f32]) -> Result<Outcome, Error> {
+    fn step(
+        &mut self,
+        action: &[f32],
+        stream: &mut Stream,
+        observation: &mut [f32],
+    ) -> Result<Outcome, Error> {
         let demand = Poisson::new(self.mean_demand).map_err(Error::failed)?.sample(stream);
         let left = self.stock - demand;
         self.stock = self.due_tomorrow + if self.customers_wait { left } else { left.max(0.0) };

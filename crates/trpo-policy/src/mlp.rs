@@ -65,7 +65,11 @@ impl MlpConfig {
             let gain = if index == self.hidden.len() { output_gain } else { std::f64::consts::SQRT_2 };
             linear(inputs, outputs, gain, rng, device)
         };
-        Mlp { layers: sizes.array_windows().enumerate().map(layer).collect(), activation: self.activation, layer_norm: false }
+        Mlp {
+            layers: sizes.array_windows().enumerate().map(layer).collect(),
+            activation: self.activation,
+            layer_norm: false,
+        }
     }
 }
 
@@ -97,15 +101,19 @@ impl Mlp {
         Self { layer_norm, ..self }
     }
 
+    /// The same, with the first layer's weights multiplied by this.
+    pub fn with_input_gain(mut self, gain: f64) -> Self {
+        self.layers[0].weight = Param::from_tensor(self.layers[0].weight.val() * gain);
+        self
+    }
+
     /// # Shapes
     ///
     /// - input: `[rows, inputs]`
     /// - output: `[rows, outputs]`
     pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
         let layers = self.layers.iter().enumerate();
-        layers.fold(input, |x, (index, layer)| {
-            layer.forward(if index == 0 { x } else { self.activate(x) })
-        })
+        layers.fold(input, |x, (index, layer)| layer.forward(if index == 0 { x } else { self.activate(x) }))
     }
 
     fn activate(&self, mut sums: Tensor<2>) -> Tensor<2> {

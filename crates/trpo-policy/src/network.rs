@@ -123,6 +123,11 @@ impl PolicyNetwork {
         Self { log_std, ..self }
     }
 
+    /// The same, with [the perceptron's first weights scaled](Mlp::with_input_gain).
+    pub fn with_input_gain(self, gain: f64) -> Self {
+        Self { network: self.network.with_input_gain(gain), ..self }
+    }
+
     fn distribution(&self, features: Tensor<2>) -> Distribution {
         let (outputs, mut normal) = (self.network.forward(features), 0);
         let parts = self.family.parts().map(|part| {

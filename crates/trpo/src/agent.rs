@@ -164,13 +164,17 @@ impl Agent {
         UpdateSettings { gamma, gae_lambda, fit, .. }: &UpdateSettings,
     ) -> Result<Estimates, Error> {
         let Some(critic) = &self.critic else {
-            return Ok(Estimates { advantages: experience.discounted_returns(*gamma)?, ..Estimates::default() });
+            return Ok(Estimates {
+                advantages: experience.discounted_returns(*gamma)?,
+                ..Estimates::default()
+            });
         };
         let values = critic.values(observations)?;
         check_rows("critic's values", &values, experience.rewards.len(), 1)?;
         let estimate = |lambda| experience.advantages(Some(critic), &values, *gamma, lambda);
         let advantages = estimate(*gae_lambda)?;
-        let errors = if fit.least_lambda > *gae_lambda { estimate(fit.least_lambda)? } else { advantages.clone() };
+        let errors =
+            if fit.least_lambda > *gae_lambda { estimate(fit.least_lambda)? } else { advantages.clone() };
         let returns = errors.iter().zip(&values).map(|(error, value)| error + value).collect();
         Ok(Estimates { advantages, returns, errors })
     }

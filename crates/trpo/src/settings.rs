@@ -124,7 +124,13 @@ impl StepSettings {
         ];
         positive.into_iter().try_for_each(|(name, value)| require(name, value, "above 0", |x| x > 0.0))?;
         require("entropy_bonus", self.entropy_bonus, "at least 0", |x| x >= 0.0)?;
-        FitSettings { epochs: self.epochs, batch: self.batch, learning_rate: self.learning_rate, ..FitSettings::default() }.validate()
+        FitSettings {
+            epochs: self.epochs,
+            batch: self.batch,
+            learning_rate: self.learning_rate,
+            ..FitSettings::default()
+        }
+        .validate()
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn step_with_critic(
 /// Where a [`Method`] sends the policy. Every move is measured, so all methods report alike.
 #[derive(Clone, Debug)]
 pub struct Step {
-    theta: Option<Vector>,
+    pub(crate) theta: Option<Vector>,
     /// What is to be reported.
     pub report: StepReport,
 }

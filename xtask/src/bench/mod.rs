@@ -219,7 +219,13 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         Some(section @ (Section::Defaults(chosen) | Section::Returns(chosen))) => {
             let with_presets = matches!(section, Section::Returns(_));
             let presets: toml::Table = include_str!("../../../crates/trpo-runner/presets.toml").parse()?;
-            let tasks = suite::choose(&chosen.names, |task| !with_presets || presets.contains_key(task.env))?;
+            let is_tuned = |env| {
+                presets
+                    .get(env)
+                    .and_then(toml::Value::as_table)
+                    .is_some_and(|preset| preset.keys().any(|key| key != "steps"))
+            };
+            let tasks = suite::choose(&chosen.names, |task| !with_presets || is_tuned(task.env))?;
             let peers = find_peers();
             let ours = build()?.with_python(peers.python())?;
             print(returns::measure(&ours, peers.python(), &tasks, chosen, with_presets)?)

@@ -19,8 +19,9 @@ use super::workload::Workload;
 use crate::command::{cargo, output};
 
 /// What the peers do whatever the workload and its method.
-const AS_THE_PEERS: [&str; 7] = [
+const AS_THE_PEERS: [&str; 8] = [
     "policy.initial_std=1",
+    "policy.input_gain=1",
     "policy.noise_correlation=0",
     "policy.activation=tanh",
     "critic.activation=tanh",

@@ -38,7 +38,14 @@ const TRPO: Method = Method {
         ("update.damping", "damping"),
     ],
     // JAX's solver never stops early, so ours must not either.
-    as_the_peers: &["update.cg_tolerance=0", "update.fisher_fraction=1", "update.final_kl_share=1", "update.final_std_share=0", "critic.anneal=false"],
+    as_the_peers: &[
+        "update.cg_tolerance=0",
+        "update.fisher_fraction=1",
+        "update.final_kl_share=1",
+        "update.adapt_kl=false",
+        "update.final_std_share=0",
+        "critic.anneal=false",
+    ],
     critic_epochs: "critic_epochs",
 };
 

@@ -37,7 +37,8 @@ pub(super) fn train(arguments: &Train, call: &Call) -> Result<Output, Error> {
 
 fn set_up(arguments: &Train, call: &Call) -> Result<Trainer, Error> {
     let job = &call.ranks.job;
-    let (mut settings, environment) = arguments.run.sources(call)?.resolve_with(|env| env.find(call.registry))?;
+    let (mut settings, environment) =
+        arguments.run.sources(call)?.resolve_with(|env| env.find(call.registry))?;
     arguments.out.as_deref().filter(|_| job.leads()).map_or(Ok(()), RunFolder::check_unused)?;
     settings.device.get_or_insert_with(|| {
         let (device, reason) = Device::preferred();

@@ -152,7 +152,12 @@ impl Comparison {
         let variant = &self.variants[index % self.variants.len()];
         let seed = variant.settings.seed + (index / self.variants.len()) as u64;
         let settings = Settings { seed, threads: self.threads, ..variant.settings.clone() };
-        Run { comparison: folder, name: variant.folder_name(seed), settings, environment: &variant.environment }
+        Run {
+            comparison: folder,
+            name: variant.folder_name(seed),
+            settings,
+            environment: &variant.environment,
+        }
     }
 
     /// Each worker takes the next run that is waiting. A failure that is not a run's own stops them all.

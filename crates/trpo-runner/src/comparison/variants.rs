@@ -16,7 +16,11 @@ pub(super) struct Variant {
 }
 
 /// Each combination of values, once. A setting applies to the variants that use it, and some must.
-pub(super) fn of(sources: &Sources, varied: &[(String, Vec<String>)], registry: Option<&dyn Registry>) -> Result<Vec<Variant>, Error> {
+pub(super) fn of(
+    sources: &Sources,
+    varied: &[(String, Vec<String>)],
+    registry: Option<&dyn Registry>,
+) -> Result<Vec<Variant>, Error> {
     let mut combinations = vec![sources.clone()];
     for (index, (key, values)) in varied.iter().enumerate() {
         if INCIDENTAL.contains(&key.as_str()) {

@@ -119,10 +119,7 @@ impl Collected {
 
     fn buffers(&mut self) -> ([&mut Vec<f32>; 4], &mut Vec<u8>) {
         let Experience { actions, rewards, .. } = &mut self.experience;
-        (
-            [&mut self.raw_numbers, &mut self.floats, actions, rewards],
-            &mut self.bytes,
-        )
+        ([&mut self.raw_numbers, &mut self.floats, actions, rewards], &mut self.bytes)
     }
 }
 
@@ -138,12 +135,7 @@ impl<'a> Rows<'a> {
 
     /// Takes a step in each of a group's copies, and writes it into that copy's row `t`.
     #[inline]
-    pub(super) fn step(
-        &mut self,
-        group: &mut Group,
-        actor: &mut Actor,
-        t: usize,
-    ) -> Result<(), Error> {
+    pub(super) fn step(&mut self, group: &mut Group, actor: &mut Actor, t: usize) -> Result<(), Error> {
         let [raw_numbers, observations, actions, rewards] = &mut self.buffers;
         let ([numbers, _, action_size, ..], row_size) = (self.widths.floats, actor.layout.row_size());
         let row = |copy: usize| copy * self.steps + t;

@@ -36,7 +36,8 @@ const EPISODES: &str = "episodes.csv";
 pub(crate) const POLICY: &str = "policy.safetensors";
 const BEST: &str = "best.safetensors";
 pub(crate) const LAST: &str = "last.safetensors";
-const FILES: [&str; 9] = [CONFIG, METRICS, EPISODES, CHECKPOINT, SPARE, POLICY, LAST, BEST, RunFolder::REPORT];
+const FILES: [&str; 9] =
+    [CONFIG, METRICS, EPISODES, CHECKPOINT, SPARE, POLICY, LAST, BEST, RunFolder::REPORT];
 
 /// Soon enough to watch, and seldom enough that the shortest iterations do not wait for the system.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);

@@ -53,8 +53,15 @@ impl RunRecord {
             Ok(edited) if read_config(path, &state.settings).is_ok() => edited,
             _ => state.settings.to_toml()?.into_bytes(),
         };
-        let snapshot =
-            Snapshot { settings: state.settings, summary: state.summary, config, checkpoint, policy, last, best };
+        let snapshot = Snapshot {
+            settings: state.settings,
+            summary: state.summary,
+            config,
+            checkpoint,
+            policy,
+            last,
+            best,
+        };
         Ok(Self { losses, ..Self::new(snapshot, logs) })
     }
 

@@ -115,7 +115,8 @@ pub(super) fn check_is_run(path: &Path) -> Result<(), Error> {
 fn from_policy_file(folder: &Path, logged: &Tally) -> Result<(TrainerState, &'static str), Error> {
     let best = TrainedPolicy::load(folder.join(BEST)).ok();
     let load = |name| TrainedPolicy::load(folder.join(name)).map(|policy| (policy, name));
-    let (policy, source) = load(LAST).or_else(|_| load(POLICY)).or_else(|error| load(BEST).map_err(|_| error))?;
+    let (policy, source) =
+        load(LAST).or_else(|_| load(POLICY)).or_else(|error| load(BEST).map_err(|_| error))?;
     let mut base = Settings { env: policy.env.clone(), ..Settings::plain() };
     policy.describe(&mut base);
     let mut summary = Summary::default();

@@ -5,11 +5,14 @@ use trpo::{Activation, Family};
 use trpo_env::Spec;
 
 use super::{
-    ConvolutionSettings, CriticSettings, EnvSettings, EvalSettings, MemorySettings, MethodSettings, PolicySettings,
-    RolloutSettings, Settings, VineSettings,
+    ConvolutionSettings, CriticSettings, EnvSettings, EvalSettings, MemorySettings, MethodSettings,
+    PolicySettings, RolloutSettings, Settings, VineSettings,
 };
 use crate::actions::family_for;
 use crate::encoding::Encoding;
+
+/// The defaults have not been tried on larger actions, and grow no further.
+const MOST_ACTIONS: usize = 17;
 
 impl Default for Settings {
     /// TRPO's defaults for a small task. [`for_spaces`](Self::for_spaces) gives those for any.
@@ -30,7 +33,11 @@ impl Settings {
             checkpoint_seconds: 5.0,
             gamma,
             gae_lambda,
-            env: EnvSettings { id: "CartPole-v1".into(), max_episode_steps: None, arguments: toml::Table::new() },
+            env: EnvSettings {
+                id: "CartPole-v1".into(),
+                max_episode_steps: None,
+                arguments: toml::Table::new(),
+            },
             rollout: RolloutSettings::default(),
             vine: VineSettings::default(),
             policy: PolicySettings::default(),
@@ -55,32 +62,53 @@ impl Settings {
 
     /// For so many numbers in an observation, and continuous values in an action.
     fn for_sizes(numbers: usize, actions: usize) -> Self {
-        let _ = numbers;
         let mut settings = Self::plain();
-        let Self { gae_lambda, rollout, policy, critic, update, .. } = &mut settings;
-        *gae_lambda = 0.8;
-        rollout.steps = 128;
-        policy.initial_std = 0.8 / (actions as f64).sqrt();
+        let Self { gamma, gae_lambda, rollout, policy, critic, update, .. } = &mut settings;
         critic.network.activation = Activation::Relu;
         critic.layer_norm = true;
         critic.fit.anneal = true;
         critic.fit.learning_rate = 2e-3;
         critic.fit.least_lambda = 0.95;
-        update.step.kl_limit = 0.04;
-        update.step.damping = 0.5;
         update.step.cg_iterations = 10;
-        update.final_kl_share = 0.2;
-        update.final_std_share = 0.4;
-        update.schedule_steps = 150_000;
+        update.adapt_kl = true;
+        update.final_kl_share = 0.15;
+
+        // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
+        let size = actions.min(MOST_ACTIONS) as f64;
+        update.step.kl_limit = rounded(0.025 + 0.01 * size);
+        update.step.damping = rounded(0.25 + 0.15 * size).min(2.0);
+        policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
+        *gamma = rounded(1.02 - 0.005 * size).clamp(0.98, 0.99);
+        policy.input_gain = rounded((20.0 / numbers as f64).sqrt()).clamp(0.4, 1.0);
+
+        let is_small = numbers <= 8 && actions <= 2;
+        if is_small {
+            *gae_lambda = 0.8;
+            rollout.steps = 128;
+            update.schedule_steps = 300_000;
+            update.final_std_share = 0.2;
+        } else {
+            *gae_lambda = 0.75;
+            critic.network.hidden = vec![128, 128];
+            critic.fit.epochs = 6;
+            update.final_std_share = 0.45;
+        }
         settings
     }
 
     /// Turns off what version 0.1.0 did not have, and so its `config.toml` does not mention.
     pub(super) fn as_in_first_release(&mut self) {
         let plain = Self::plain();
+        self.policy.input_gain = plain.policy.input_gain;
         self.critic.layer_norm = plain.critic.layer_norm;
         self.critic.fit.anneal = plain.critic.fit.anneal;
         self.critic.fit.least_lambda = plain.critic.fit.least_lambda;
+        self.update.adapt_kl = plain.update.adapt_kl;
         self.update.final_std_share = plain.update.final_std_share;
     }
+}
+
+/// To what reads well in `config.toml`.
+fn rounded(value: f64) -> f64 {
+    (1000.0 * value).round() / 1000.0
 }

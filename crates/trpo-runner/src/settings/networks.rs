@@ -19,6 +19,9 @@ pub struct PolicySettings {
     pub distribution: Continuous,
     /// σ of a new perceptron's continuous actions, where the bounds are ±1.
     pub initial_std: f64,
+    /// What a new perceptron's first weights are multiplied by. Many inputs that move together saturate its units.
+    #[serde(default = "unit_gain")]
+    pub input_gain: f64,
     /// ρ: how much of a continuous action's noise carries over to the next step, from 0 to 0.999.
     /// Raise it if a reward comes only after acting alike for many steps.
     pub noise_correlation: f64,
@@ -64,12 +67,17 @@ pub(crate) enum Architecture {
     Module(String),
 }
 
+fn unit_gain() -> f64 {
+    1.0
+}
+
 impl Default for PolicySettings {
     fn default() -> Self {
         Self {
             network: MlpConfig::default(),
             distribution: Continuous::Gaussian,
             initial_std: 1.0,
+            input_gain: unit_gain(),
             noise_correlation: 0.0,
             from: None,
             module: None,
@@ -79,15 +87,23 @@ impl Default for PolicySettings {
 
 impl Default for CriticSettings {
     fn default() -> Self {
-        Self { enabled: true, network: MlpConfig::default(), layer_norm: false, fit: FitSettings::default(), module: None }
+        Self {
+            enabled: true,
+            network: MlpConfig::default(),
+            layer_norm: false,
+            fit: FitSettings::default(),
+            module: None,
+        }
     }
 }
 
 impl PolicySettings {
     pub(super) fn validate(&self) -> Result<(), Error> {
-        let Self { initial_std, noise_correlation, .. } = self;
-        if !(1e-6..=1e6).contains(initial_std) {
-            return Err(usage(format!("`policy.initial_std` must be from 1e-6 to 1e6, not {initial_std:?}")));
+        let Self { initial_std, input_gain, noise_correlation, .. } = self;
+        for (key, value) in [("initial_std", initial_std), ("input_gain", input_gain)] {
+            if !(1e-6..=1e6).contains(value) {
+                return Err(usage(format!("`policy.{key}` must be from 1e-6 to 1e6, not {value:?}")));
+            }
         }
         if !Exploration::CORRELATIONS.contains(noise_correlation) {
             return Err(usage(format!(

@@ -16,7 +16,7 @@ const USERS: [(&[&str], &[MethodName]); 8] = {
     use MethodName::*;
     [
         (&DELTA, &[Trpo, Penalty]),
-        (&["kl", "backtrack_ratio", "max_backtracks", "final_std_share"], &[Trpo]),
+        (&["kl", "backtrack_ratio", "max_backtracks", "adapt_kl", "final_std_share"], &[Trpo]),
         (&["fisher", "cg_iterations", "cg_tolerance", "damping", "fisher_fraction"], &[Trpo, Natural]),
         (&["step_size"], &[Vanilla]),
         (&["penalty"], &[Natural, Penalty]),
@@ -43,7 +43,9 @@ impl Settings {
         Some(match key.split_once('.').unwrap_or(("", key)) {
             ("critic", "enabled") => return None,
             ("critic", _) | ("", "gae_lambda") | ("update", "critic_weight") if no_critic => "critic.enabled",
-            ("critic", "epochs" | "batch" | "learning_rate" | "anneal") if method == MethodName::Ppo && !vine => {
+            ("critic", "epochs" | "batch" | "learning_rate" | "anneal")
+                if method == MethodName::Ppo && !vine =>
+            {
                 "update.method"
             }
             ("update", "critic_weight") if vine => "rollout.sampling",

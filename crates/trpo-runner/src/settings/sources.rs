@@ -111,7 +111,10 @@ impl Sources {
     }
 
     /// The same for any environment that `find` gives, and that environment.
-    pub fn resolve_with(&self, find: impl Fn(&EnvSettings) -> Result<Factory, Error>) -> Result<(Settings, Factory), Error> {
+    pub fn resolve_with(
+        &self,
+        find: impl Fn(&EnvSettings) -> Result<Factory, Error>,
+    ) -> Result<(Settings, Factory), Error> {
         Self::resolve_all(std::slice::from_ref(self), find).map(|mut all| all.remove(0))
     }
 
@@ -128,7 +131,8 @@ impl Sources {
         find: impl Fn(&EnvSettings) -> Result<Factory, Error>,
     ) -> Result<Vec<(Settings, Factory)>, Error> {
         // Mistakes first, since an environment can be slow to make. Which ones there are does not depend on it.
-        let drafts: Vec<_> = all.iter().map(|sources| sources.lay_over_preset(None)).collect::<Result<_, _>>()?;
+        let drafts: Vec<_> =
+            all.iter().map(|sources| sources.lay_over_preset(None)).collect::<Result<_, _>>()?;
         all.iter().zip(&drafts).try_for_each(|(sources, draft)| sources.refuse_unused(draft, &drafts))?;
         let suit = |(sources, draft): (&Self, &Settings)| {
             let environment = find(&draft.env)?;

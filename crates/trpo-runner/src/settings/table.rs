@@ -44,7 +44,7 @@ impl Settings {
                 section.retain(|key, _| !matches!(key, "hidden" | "activation" | "layer_norm"));
             }
             if section.contains_key("module") || section.contains_key("from") {
-                section.remove("initial_std");
+                section.retain(|key, _| !matches!(key, "initial_std" | "input_gain"));
             }
         }
         Ok(format!("format_version = {FORMAT_VERSION}\n{table}"))

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trpo::method::{Natural, Penalty, Ppo, TrustRegion, Vanilla};
+use trpo::method::{AdaptiveTrustRegion, Natural, Penalty, Ppo, TrustRegion, Vanilla};
 use trpo::{Method, StepSettings};
 
 use super::{TOML_MAX, within};
@@ -20,6 +20,9 @@ pub struct MethodSettings {
     /// δ falls in a straight line from `update.kl_limit` to this share of it, and then stays there. It never
     /// falls below 1e-6.
     pub final_kl_share: f64,
+    /// Whether steps use only a share of δ, down to a twentieth, while they overshoot.
+    #[serde(default)]
+    pub adapt_kl: bool,
     /// A floor under σ falls from its first value to this share of it. Below the floor, an entropy bonus pushes σ
     /// back. With 0 there is none. It is for actions that are all continuous.
     #[serde(default)]
@@ -43,12 +46,12 @@ pub enum MethodName {
     Own,
 }
 
-impl MethodName {
-    /// The method of this name, where `own` is the caller's.
-    pub(crate) fn method(self, own: Option<Box<dyn Method>>) -> Result<Box<dyn Method>, Error> {
-        Ok(match (self, own) {
-            (Self::Own, Some(own)) => own,
-            (Self::Own, None) => {
+impl MethodSettings {
+    /// The method that they name, where `own` is the caller's.
+    pub(crate) fn build(&self, own: Option<Box<dyn Method>>) -> Result<Box<dyn Method>, Error> {
+        Ok(match (self.method, own) {
+            (MethodName::Own, Some(own)) => own,
+            (MethodName::Own, None) => {
                 return Err(usage(
                     "`update.method` is own, which only the program that has its code can run",
                 ));
@@ -56,11 +59,12 @@ impl MethodName {
             (name, Some(_)) => {
                 return Err(usage(format!("the run's method is {name}, and it cannot go on with another")));
             }
-            (Self::Trpo, None) => Box::new(TrustRegion),
-            (Self::Natural, None) => Box::new(Natural),
-            (Self::Penalty, None) => Box::new(Penalty::default()),
-            (Self::Vanilla, None) => Box::new(Vanilla),
-            (Self::Ppo, None) => Box::new(Ppo::default()),
+            (MethodName::Trpo, None) if self.adapt_kl => Box::new(AdaptiveTrustRegion::default()),
+            (MethodName::Trpo, None) => Box::new(TrustRegion),
+            (MethodName::Natural, None) => Box::new(Natural),
+            (MethodName::Penalty, None) => Box::new(Penalty::default()),
+            (MethodName::Vanilla, None) => Box::new(Vanilla),
+            (MethodName::Ppo, None) => Box::new(Ppo::default()),
         })
     }
 }
@@ -77,6 +81,7 @@ impl Default for MethodSettings {
             method: MethodName::default(),
             step: StepSettings::default(),
             final_kl_share: 1.0,
+            adapt_kl: false,
             final_std_share: 0.0,
             schedule_steps: 1_000_000,
         }

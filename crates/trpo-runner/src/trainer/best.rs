@@ -123,7 +123,12 @@ impl Trainer {
         Ok(Score::of(&self.play(ranks, policy, self.settings.eval.episodes, self.settings.seed + 1)?))
     }
 
-    pub(super) fn play_alone(&self, policy: &TrainedPolicy, episodes: usize, seed: u64) -> Result<Vec<f64>, Error> {
+    pub(super) fn play_alone(
+        &self,
+        policy: &TrainedPolicy,
+        episodes: usize,
+        seed: u64,
+    ) -> Result<Vec<f64>, Error> {
         self.play(&Job::default(), policy, episodes.min(MAX_EPISODES), seed)
     }
 

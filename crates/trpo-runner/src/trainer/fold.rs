@@ -8,11 +8,14 @@ use crate::normalizer::Normalizer;
 /// The weights that read the features: the perceptron's first, and those of a GRU's gates.
 const INPUT_WEIGHTS: [&str; 2] = ["network.layers.0.weight", "input_transform.weight"];
 
-/// The θ that gives under the new normaliser (m′, s′) what this one gives under the old, but for clipping:
+/// The θ that takes up a change of normaliser from (m, s) to (m′, s′):
 ///
 /// ```text
-/// W′ = W · s / s′        b′ = b + Σ (m′ − m) · s · W
+/// W′ = W · min(1, s / s′)        b′ = b + Σ (m′ − m) · s · W
 /// ```
+///
+/// It computes what this one did, except for clipping and for features that have spread out. Their weights do not
+/// grow, since they would saturate the units.
 pub(super) fn fold_normalizer(
     network: &TracedModule,
     theta: &Vector,
@@ -27,7 +30,8 @@ pub(super) fn fold_normalizer(
         let rows = weights.chunks_mut(units).zip(encoding.are_numbers()).filter(|&(_, is_number)| is_number);
         for (number, (row, _)) in rows.enumerate() {
             let shift = (new.means[number] - old.means[number]) * old.scales[number];
-            let ratio = if new.scales[number] == 0.0 { 1.0 } else { old.scales[number] / new.scales[number] };
+            let has_narrowed = new.scales[number] > old.scales[number];
+            let ratio = if has_narrowed { old.scales[number] / new.scales[number] } else { 1.0 };
             for (weight, bias) in row.iter_mut().zip(&mut *biases) {
                 *bias += shift * *weight;
                 *weight *= ratio;

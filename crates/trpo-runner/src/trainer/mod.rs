@@ -26,8 +26,8 @@ use crate::row_layout::RowLayout;
 use crate::{Actor, Error, Metrics, Observer, Settings, Summary, TrainedPolicy};
 use best::TrainingScores;
 use delivery::Evidence;
-use normalize::remaining_kl;
 pub use modules::Modules;
+use normalize::{remaining_kl, whole_kl};
 pub(crate) use state::TrainerState;
 use statistics::Statistics;
 
@@ -199,17 +199,15 @@ impl Trainer {
         let Collected { experience, episodes, .. } = self.collect()?;
         self.judge_by_training(&episodes)?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());
-        let mut report =
-            self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
-                |error| match error {
-                    // All that came from the environment has been checked.
-                    trpo::Error::Data { what: "actions" | "critic's values", .. } => Error::Diverged(error),
-                    other => other.into(),
-                },
-            )?;
-        if report.step.kl_limit == Some(algorithm.step.kl_limit) {
-            report.step.kl_limit = Some(kl_limit);
-        }
+        let mut report = self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
+            |error| match error {
+                // All that came from the environment has been checked.
+                trpo::Error::Data { what: "actions" | "critic's values", .. } => Error::Diverged(error),
+                other => other.into(),
+            },
+        )?;
+        report.step.kl_limit =
+            report.step.kl_limit.map(|of_step| whole_kl(of_step, normalizer_kl).min(kl_limit.max(of_step)));
         self.check_ranks_agree()?;
         self.actor.follow(&self.agent)?;
         let updated = clock();

@@ -120,6 +120,7 @@ impl<'a> Modules<'a> {
                 let module = config
                     .network
                     .init_policy(senses, &family, rng, &Device::flex())
+                    .with_input_gain(config.input_gain)
                     .with_std(config.initial_std);
                 // Checking a trace computes, and rayon's global pool would not survive a fork.
                 pool.install(move || {
@@ -158,7 +159,10 @@ impl<'a> Modules<'a> {
                 refuse_module("critic", &config.module)?;
                 let features = encoding.feature_size() + noise;
                 let senses = senses(encoding, features, config.network.activation, settings, rng)?;
-                let module = config.network.init_critic(senses, rng, &Device::flex()).with_layer_norm(config.layer_norm);
+                let module = config
+                    .network
+                    .init_critic(senses, rng, &Device::flex())
+                    .with_layer_norm(config.layer_norm);
                 pool.install(move || {
                     if settings.memory.size > 0 {
                         trace_recurrent_critic(&module, features)

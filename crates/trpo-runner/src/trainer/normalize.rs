@@ -24,6 +24,11 @@ pub(super) fn remaining_kl(kl_limit: f64, normalizer_kl: f64) -> f64 {
     }
 }
 
+/// The most that the normaliser and the step can add up to.
+pub(super) fn whole_kl(step_kl: f64, normalizer_kl: f64) -> f64 {
+    step_kl + normalizer_kl + 2.0 * (step_kl * normalizer_kl).sqrt()
+}
+
 impl Trainer {
     /// Takes in the last rollout's observations, and returns the KL by which that moves the policy.
     /// They count only now, so that the policy that is updated, or saved, is the one that acted.
@@ -57,7 +62,9 @@ impl Trainer {
             let kl = self.pool.install(|| policy.divergence(&before, &theta, &after))?;
             if kl <= (KL_SHARE * kl_limit).max(LEAST_KL) {
                 let critic = self.agent.critic.as_ref().filter(|_| can_fold(&self.settings.critic.module));
-                let folded = critic.map(|critic| fold_normalizer(critic.network(), critic.parameters(), &encoding, [&old, &new]));
+                let folded = critic.map(|critic| {
+                    fold_normalizer(critic.network(), critic.parameters(), &encoding, [&old, &new])
+                });
                 self.set_parameters(&theta, folded.transpose()?.as_ref())?;
                 return Ok(if kl > LEAST_KL { kl } else { 0.0 });
             }

@@ -56,7 +56,7 @@ impl Trainer {
             None => Encoding::of(environment.spec()),
         };
         let (spec, computer) = prepare(job, environment, &encoding, &mut settings)?;
-        let method = settings.update.method.method(modules.method.take())?;
+        let method = settings.update.build(modules.method.take())?;
         if let Some(saved) = &saved {
             check_start(saved, environment, &settings, modules.policy.is_some())?;
         }

@@ -170,14 +170,15 @@ impl Trainer {
             }
             None => Modules::default().trace_critic(&policy, &settings, rng, &computer.pool)?,
         };
-        let learners = Learners { policy, critic, method: settings.update.method.method(own_method)? };
+        let learners = Learners { policy, critic, method: settings.update.build(own_method)? };
         let mut trainer = Self::assemble(environment, settings, computer, learners, 0, rng)?;
         agent.map(|agent| trainer.agent.restore(agent)).transpose()?;
         trainer.actor.follow(&trainer.agent)?;
         trainer.rollout.restore(&environments, summary.steps)?;
         let statistics = statistics.or(trainer.statistics);
         evidence.note_pause();
-        let mut trainer = Self { statistics, best: best.map(|best| best.0), training_scores, evidence, summary, ..trainer };
+        let mut trainer =
+            Self { statistics, best: best.map(|best| best.0), training_scores, evidence, summary, ..trainer };
         // The settings may now ask for the last.
         trainer.deliver(trainer.summary.delivered_steps);
         Ok(trainer)

@@ -47,7 +47,12 @@ impl Statistics {
         self.observations.width() > 0
     }
 
-    pub(super) fn observe(&mut self, collected: &mut Collected, actor: &Actor, job: &Job) -> Result<(), Error> {
+    pub(super) fn observe(
+        &mut self,
+        collected: &mut Collected,
+        actor: &Actor,
+        job: &Job,
+    ) -> Result<(), Error> {
         if self.has_numbers() {
             let rows = (SAMPLE_VALUES / actor.layout.input_size).clamp(1, SAMPLE_ROWS);
             // One for all ranks, since a checkpoint holds one.
@@ -64,7 +69,12 @@ impl Statistics {
     }
 
     /// Scales the rewards so that returns vary by about one. Returns the factor by which that scale has changed.
-    pub(super) fn scale_rewards(&mut self, experience: &mut Experience, gamma: f64, job: &Job) -> Result<f32, Error> {
+    pub(super) fn scale_rewards(
+        &mut self,
+        experience: &mut Experience,
+        gamma: f64,
+        job: &Job,
+    ) -> Result<f32, Error> {
         let before = (!self.returns.is_empty()).then(|| self.returns.reward_scale());
         let [largest, second] = two_largest(&experience.rewards, job);
         let precedent = self.largest_reward.max(second);
@@ -90,7 +100,8 @@ fn rewards(experience: &mut Experience) -> impl Iterator<Item = &mut f32> {
 
 /// The two largest sizes on any rank.
 fn two_largest(values: &[f32], job: &Job) -> [f32; 2] {
-    let keep = |[first, second]: [f32; 2], value: &f32| [first.max(value.abs()), second.max(first.min(value.abs()))];
+    let keep =
+        |[first, second]: [f32; 2], value: &f32| [first.max(value.abs()), second.max(first.min(value.abs()))];
     let ranks = job.ranks();
     let mut of_ranks = vec![[0.0; 2]; ranks.count()];
     of_ranks[ranks.rank()] = values.iter().fold([0.0; 2], keep);

@@ -15,6 +15,7 @@
 //! }
 //! ```
 
+mod adaptive;
 mod natural;
 mod penalty;
 mod ppo;
@@ -24,6 +25,7 @@ mod vanilla;
 use rand::Rng;
 
 use crate::{Error, Fit, Step, StepSettings, Surrogate};
+pub use adaptive::AdaptiveTrustRegion;
 pub use natural::Natural;
 pub use penalty::Penalty;
 pub use ppo::Ppo;

@@ -74,7 +74,8 @@ pub fn measure(
     let package = ours.python_package()?;
     let runs = Runs { ours, python: python.map(|python| (python, package)), arguments, folder };
 
-    let released: BTreeMap<String, f64> = serde_json::from_str(include_str!("../../../../benchmarks/released.json"))?;
+    let released: BTreeMap<String, f64> =
+        serde_json::from_str(include_str!("../../../../benchmarks/released.json"))?;
     let plan = |&task: &&'static Task| {
         let steps = options.steps.map_or(task.steps, NonZeroU64::get);
         let budgets = BUDGETS.into_iter().filter(|&budget| budget < steps).chain([steps]).collect();
@@ -92,9 +93,14 @@ pub fn measure(
 }
 
 /// One run to a core, since runs side by side waste less than threads within one.
-fn train_all(runs: &Runs, planned: &[Results], options: &Options) -> Result<BTreeMap<(usize, usize), Scores>> {
+fn train_all(
+    runs: &Runs,
+    planned: &[Results],
+    options: &Options,
+) -> Result<BTreeMap<(usize, usize), Scores>> {
     let seeds = |task: &Task| (options.seed..).take(options.seeds.map_or(task.seeds, NonZeroUsize::get));
-    let jobs = planned.iter().enumerate().flat_map(|(index, plan)| seeds(plan.task).map(move |seed| (index, seed)));
+    let jobs =
+        planned.iter().enumerate().flat_map(|(index, plan)| seeds(plan.task).map(move |seed| (index, seed)));
     let jobs = Mutex::new(jobs);
     let work = || {
         let next = || jobs.lock().ok()?.next();
@@ -105,7 +111,10 @@ fn train_all(runs: &Runs, planned: &[Results], options: &Options) -> Result<BTre
             Ok(((index, seed), scores))
         };
         // After a failure, no worker starts another run.
-        std::iter::from_fn(next).map(score).collect::<Result<Vec<_>>>().inspect_err(|_| while next().is_some() {})
+        std::iter::from_fn(next)
+            .map(score)
+            .collect::<Result<Vec<_>>>()
+            .inspect_err(|_| while next().is_some() {})
     };
     let mut all = BTreeMap::new();
     thread::scope(|scope| {
@@ -156,11 +165,14 @@ impl Report {
         let budgets = BUDGETS.map(|steps| format!("{}k", steps / 1000));
         let ends = ["Classical", "0.1.0 at 300k", "Steps to that"];
         let head = [&["Task"][..], &budgets.each_ref().map(String::as_str), &ends].concat();
-        let mut table = Table::new("Median return of the delivered policy, with the most likely action", &head);
+        let mut table =
+            Table::new("Median return of the delivered policy, with the most likely action", &head);
         for results in &self.0 {
             let figures = BUDGETS.map(|steps| results.median_at(steps)).into_iter();
             let figures = figures.chain([results.classical, results.released]).map(figure);
-            table.row(Vec::from_iter([results.label()].into_iter().chain(figures).chain([ratio(results.share_of_steps())])));
+            table.row(Vec::from_iter(
+                [results.label()].into_iter().chain(figures).chain([ratio(results.share_of_steps())]),
+            ));
         }
         table
     }
@@ -170,7 +182,9 @@ impl Report {
         let mut table = Table::new("Returns at the last budget", &head);
         for results in &self.0 {
             let delivered = |run: &Scores| run.delivered[run.delivered.len() - 1];
-            let each = |of: &dyn Fn(&Scores) -> Option<f64>| Vec::from_iter(results.runs.iter().map(of).map(figure)).join(", ");
+            let each = |of: &dyn Fn(&Scores) -> Option<f64>| {
+                Vec::from_iter(results.runs.iter().map(of).map(figure)).join(", ")
+            };
             table.row([
                 results.label(),
                 results.steps().to_string(),
@@ -189,12 +203,19 @@ impl Display for Report {
         let locomotion = self.0.iter().filter(|results| results.task.kind == Kind::Locomotion);
         let medians = Vec::from_iter(locomotion.filter_map(|results| results.median_at(results.task.steps)));
         if medians.len() == suite::TASKS.iter().filter(|task| task.kind == Kind::Locomotion).count() {
-            writeln!(formatter, "The five locomotion tasks have a geometric mean of {:.0}.", geometric_mean(&medians))?;
+            writeln!(
+                formatter,
+                "The five locomotion tasks have a geometric mean of {:.0}.",
+                geometric_mean(&medians)
+            )?;
         }
         let shares = Vec::from_iter(self.0.iter().filter_map(Results::share_of_steps));
         if !shares.is_empty() {
             let (reached, all, mean) = (shares.len(), self.0.len(), geometric_mean(&shares));
-            writeln!(formatter, "{reached} of {all} tasks reach the score of 0.1.0, in {mean:.2} of its steps as a geometric mean.")?;
+            writeln!(
+                formatter,
+                "{reached} of {all} tasks reach the score of 0.1.0, in {mean:.2} of its steps as a geometric mean."
+            )?;
         }
         Ok(())
     }
@@ -207,6 +228,9 @@ mod tests {
     #[test]
     fn a_score_is_reached_between_budgets_at_the_first_or_never() {
         let curve = [(10.0, -5.0), (30.0, 5.0), (60.0, 0.0)];
-        assert_eq!([0.0, -9.0, 6.0].map(|target| steps_to_reach(&curve, target)), [Some(20.0), Some(10.0), None]);
+        assert_eq!(
+            [0.0, -9.0, 6.0].map(|target| steps_to_reach(&curve, target)),
+            [Some(20.0), Some(10.0), None]
+        );
     }
 }

@@ -45,8 +45,8 @@ impl Runs<'_> {
                 fs::write(&note, serde_json::to_string(&figures)?)?;
             }
             let delivered;
-            (delivered, scores.last, scores.seconds) =
-                serde_json::from_slice(&fs::read(&note)?).with_context(|| format!("in {}", note.display()))?;
+            (delivered, scores.last, scores.seconds) = serde_json::from_slice(&fs::read(&note)?)
+                .with_context(|| format!("in {}", note.display()))?;
             scores.delivered.push(delivered);
         }
         Ok(scores)
@@ -59,7 +59,8 @@ impl Runs<'_> {
 
     pub fn draw_curve(&self, task: &Task, picture: &Path) -> Result<()> {
         let mut report = self.ours.runner();
-        let report = report.arg("report").arg(self.folder.join(task.env)).arg("--out").arg(picture).output()?;
+        let report =
+            report.arg("report").arg(self.folder.join(task.env)).arg("--out").arg(picture).output()?;
         ensure!(report.status.success(), "{}", String::from_utf8_lossy(&report.stderr));
         Ok(())
     }
@@ -69,12 +70,20 @@ impl Runs<'_> {
         if run.join("checkpoint.bin").exists() {
             train.arg("resume").arg(run);
         } else {
-            train.args(["train", task.env, "--seed", &seed.to_string()]).args(&self.arguments).arg("--out").arg(run);
+            train
+                .args(["train", task.env, "--seed", &seed.to_string()])
+                .args(&self.arguments)
+                .arg("--out")
+                .arg(run);
         }
         train.args(["--device", "cpu", "--threads", "1", "--json", "--steps", &steps.to_string()]);
         let trained = process::run(&mut train)?;
         let taken = trained.number("steps")?;
-        ensure!(taken < 1.5 * steps as f64, "{} is past {steps} steps; delete it to score them", run.display());
+        ensure!(
+            taken < 1.5 * steps as f64,
+            "{} is past {steps} steps; delete it to score them",
+            run.display()
+        );
 
         let is_early = task.kind == Kind::Locomotion && steps < task.steps;
         let episodes = if is_early { EARLY_EPISODES } else { task.episodes };
@@ -109,7 +118,8 @@ impl Runs<'_> {
             command = self.ours.benchmarks();
             command.arg("trpo");
         } else if task.kind == Kind::Gymnasium {
-            let (python, package) = self.python.as_ref().with_context(|| format!("{} needs Python", task.env))?;
+            let (python, package) =
+                self.python.as_ref().with_context(|| format!("{} needs Python", task.env))?;
             command = Command::new(python);
             command.args(["-m", "trpo"]).env("PYTHONPATH", package);
         }

@@ -69,7 +69,9 @@ impl Task {
 
 /// The named tasks; without names, the usual ones.
 pub fn choose(names: &[String], is_usual: impl Fn(&Task) -> bool) -> Result<Vec<&'static Task>, WrongCall> {
-    let is = |task: &Task, name: &str| [task.env, task.name()].iter().any(|known| known.eq_ignore_ascii_case(name));
+    let is = |task: &Task, name: &str| {
+        [task.env, task.name()].iter().any(|known| known.eq_ignore_ascii_case(name))
+    };
     if let Some(name) = names.iter().find(|name| !TASKS.iter().any(|task| is(task, name))) {
         let known = TASKS.each_ref().map(|task| task.env).join(", ");
         return Err(WrongCall(format!("no task `{name}`; there are {known}")));
