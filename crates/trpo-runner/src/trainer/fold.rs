@@ -49,3 +49,32 @@ pub(super) fn fold_factor(network: &TracedModule, theta: &Vector, factor: f32) -
     }
     Ok(theta.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Device, Settings, Trainer};
+
+    #[test]
+    fn a_folded_critic_gives_the_same_values_in_new_units() {
+        let settings = Settings { steps: 3000, device: Some(Device::Cpu), ..Settings::default() };
+        let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
+        trainer.train(&mut []).unwrap();
+        let old = trainer.actor.normalizer.clone().unwrap();
+        let means = old.means.iter().map(|mean| mean + 0.01).collect();
+        let new = Normalizer { means, scales: old.scales.iter().map(|scale| 1.5 * scale).collect(), ..*old };
+        let row = |normalizer: &Normalizer| {
+            let mut row = [0.1, -0.2, 0.03, 0.4];
+            normalizer.apply(&mut row, std::iter::once(0..4));
+            row
+        };
+
+        let critic = trainer.agent.critic.as_mut().unwrap();
+        let before = critic.values(&row(&old)).unwrap()[0];
+        let theta =
+            fold_normalizer(critic.network(), critic.parameters(), &trainer.actor.encoding, [&old, &new]);
+        critic.set_parameters(&fold_factor(critic.network(), &theta.unwrap(), 3.0).unwrap()).unwrap();
+        let after = critic.values(&row(&new)).unwrap()[0];
+        assert!((after / before - 3.0).abs() < 1e-4, "{before} and {after}");
+    }
+}

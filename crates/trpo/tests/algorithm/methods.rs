@@ -1,7 +1,7 @@
 //! Each method and estimator against its closed form.
 
 use burn::tensor::activation::tanh;
-use trpo::method::{Natural, Penalty, Ppo, TrustRegion, Vanilla};
+use trpo::method::{AdaptiveTrustRegion, Natural, Penalty, Ppo, TrustRegion, Vanilla};
 use trpo::{
     Agent, Batch, CompiledCritic, CompiledPolicy, Engine, Error, Estimator, Experience, FisherEstimate,
     KlStatistic, Method, MlpConfig, Step, StepOutcome, StepReport, StepSettings, Surrogate, Trajectory, Trpo,
@@ -71,6 +71,26 @@ fn the_penalty_adapts_until_kl_is_near_delta() {
         let mut method = Penalty::default();
         let reports = [(); 6].map(|()| change_by(&mut method, &Engine::cpu(), &module, &batch, &settings).1);
         assert_eq!([reports[0].penalty, reports[5].penalty], [Some(start), Some(expected)]);
+    }
+}
+
+#[test]
+fn the_adaptive_limit_shrinks_while_steps_point_back_and_then_recovers() {
+    let (module, forth) = bandit();
+    let back = Batch { advantages: &[-1.0, 1.0], ..forth };
+    for engine in engines() {
+        let mut method = AdaptiveTrustRegion::default();
+        let shares = [&forth, &forth, &back, &forth, &forth, &forth].map(|batch| {
+            let report = change_by(&mut method, &engine, &module, batch, &plain()).1;
+            assert!(report.kl <= report.kl_limit.unwrap());
+            let mut restored = AdaptiveTrustRegion::default();
+            restored.restore(&method.save().unwrap()).unwrap();
+            method = restored;
+            (report.kl_limit.unwrap() / plain().kl_limit) as f32
+        });
+        // Every step starts from the same policy, so ρ is 1 after the same batch and −1 after the opposite one.
+        let expected = [0.0, 0.0, -0.49, -0.98, -0.47, 0.0].map(f32::exp);
+        assert!(relative_error(&shares, &expected) < 1e-3, "{engine:?}: {shares:?}");
     }
 }
 
