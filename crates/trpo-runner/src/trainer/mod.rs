@@ -317,7 +317,7 @@ mod tests {
 
     #[test]
     fn the_update_sees_actions_as_they_were_sampled() {
-        let mut settings = Settings { device: Some(Device::Cpu), ..Settings::default() };
+        let mut settings = Settings { device: Some(Device::Cpu), ..Settings::plain() };
         settings.env.id = "MountainCarContinuous-v0".into();
         let Collected { experience, .. } =
             Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap().collect().unwrap();

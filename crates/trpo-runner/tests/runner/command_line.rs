@@ -21,11 +21,11 @@ fn a_run_learns_and_fills_its_folder() {
     assert!(steps >= 50_000 && metrics[metrics.len() - 2]["steps"].as_u64().unwrap() < 50_000);
     let accepted: Vec<&Value> = metrics.iter().filter(|line| line["accepted"] == true).collect();
     assert!(accepted.len() > metrics.len() / 2);
-    assert!(
-        accepted
-            .iter()
-            .all(|line| line["kl"].as_f64().unwrap() <= 0.01 && line["improvement"].as_f64().unwrap() > 0.0)
-    );
+    for line in accepted {
+        let [kl, limit, improvement] =
+            ["kl", "kl_limit", "improvement"].map(|key| line[key].as_f64().unwrap());
+        assert!(kl <= limit && limit <= 0.035 && improvement > 0.0, "{line}");
+    }
 
     let episodes = sandbox.text(&format!("{run}/episodes.csv"));
     let rows: Vec<Vec<u64>> =

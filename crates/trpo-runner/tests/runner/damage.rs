@@ -2,7 +2,7 @@
 
 use crate::fixtures::{Sandbox, edited, test_file};
 
-const RUN: &str = "train --device cpu --set policy.hidden=[8] --set critic.epochs=1";
+const RUN: &str = "train --device cpu --set policy.hidden=[8] --set critic.epochs=1 --set rollout.steps=256";
 
 /// A sandbox with a run of 3 iterations in `start`, and of 5 in `whole`.
 fn prepare(name: &str) -> Sandbox {
@@ -36,7 +36,13 @@ fn resume_with(sandbox: &Sandbox, names: &[&str], bytes: Option<&[u8]>) -> Strin
 #[test]
 fn one_damaged_checkpoint_or_policy_costs_nothing() {
     let sandbox = prepare("damaged-one");
-    for name in ["checkpoint.bin", "checkpoint.spare.bin", "policy.safetensors", "best.safetensors"] {
+    for name in [
+        "checkpoint.bin",
+        "checkpoint.spare.bin",
+        "policy.safetensors",
+        "last.safetensors",
+        "best.safetensors",
+    ] {
         for bytes in damaged(&sandbox.bytes(&format!("start/{name}"))) {
             let messages = resume_with(&sandbox, &[name], bytes.as_deref());
             assert!(
@@ -150,7 +156,8 @@ fn a_damaged_version_is_damage_and_an_older_checkpoint_says_what_is_lost() {
     );
     sandbox.assert_same_run("whole", "a");
 
-    let all_but_the_best = ["checkpoint.bin", "checkpoint.spare.bin", "policy.safetensors"];
+    let all_but_the_best =
+        ["checkpoint.bin", "checkpoint.spare.bin", "last.safetensors", "policy.safetensors"];
     assert!(resume_with(&sandbox, &all_but_the_best, None).contains("goes on from best.safetensors"));
 }
 

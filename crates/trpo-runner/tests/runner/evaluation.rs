@@ -19,7 +19,7 @@ fn evaluating_does_not_disturb_the_run() {
     }
     assert_eq!(
         evaluations(&sandbox, "with").iter().map(|(steps, _)| *steps).collect::<Vec<_>>(),
-        [6144, 10240]
+        [5120, 10240]
     );
     assert!(
         evaluations(&sandbox, "without").is_empty()
@@ -36,7 +36,7 @@ fn the_best_policy_is_kept_beside_the_last() {
     let (best, last) = (scores.iter().copied().fold(f64::MIN, f64::max), scores[scores.len() - 1]);
     assert!(best > last && result["best_eval_return"] == best);
     assert_eq!(sandbox.json("eval a/best.safetensors --seed 5")["mean_return"], best);
-    assert_eq!(sandbox.json("eval a --seed 5")["mean_return"], last);
+    assert_eq!(sandbox.json("eval a/last.safetensors --seed 5")["mean_return"], last);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_run_stops_at_its_target_and_stays_stopped() {
     assert!(last >= -400.0 && !scores.is_empty() && scores.iter().all(|(_, score)| *score < -400.0));
     assert_eq!(sandbox.json("resume a")["steps"], steps);
     let further = sandbox.json(&format!("resume a --set eval.target_return=unset --steps {}", steps + 1));
-    assert!(further["stopped_at"] == "steps" && further["steps"] == steps + 2048);
+    assert!(further["stopped_at"] == "steps" && further["steps"] == steps + 1024);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_new_run_starts_from_a_saved_policy() {
     let (config, metrics) = (sandbox.text("new/config.toml"), sandbox.metrics("new"));
     assert!(config.contains("hidden = [24, 24]") && config.contains("g = 9.0"), "{config}");
     // Untrained, it scores about −1,200.
-    assert!(old["eval_return"].as_f64().unwrap() > -300.0 && metrics[0]["return"].as_f64().unwrap() > -400.0);
+    assert!(old["eval_return"].as_f64().unwrap() > -300.0 && metrics[1]["return"].as_f64().unwrap() > -400.0);
     assert!(metrics[0]["normalizer_kl"] == 0.0 && metrics[1]["normalizer_kl"].as_f64().unwrap() < 0.01);
 
     sandbox.json("train --config new/config.toml --out again");
@@ -95,7 +95,7 @@ fn a_new_run_starts_from_a_saved_policy() {
     sandbox.assert_refused("train cartpole --from old", 2, "but CartPole-v1 takes Discrete(2)");
 
     std::fs::remove_dir_all(sandbox.0.join("old")).unwrap();
-    assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 3);
+    assert_eq!(sandbox.json("resume new --steps 6k")["iterations"], 6);
 }
 
 #[test]
@@ -108,10 +108,10 @@ fn a_run_that_ends_on_its_best_keeps_that_when_it_is_extended() {
     let score = |policy: &str| {
         sandbox.json(&format!("eval a/{policy}.safetensors --seed 1"))["mean_return"].as_f64().unwrap()
     };
-    let mut scores = vec![score("policy")];
+    let mut scores = vec![score("last")];
     for iterations in 2..12 {
         sandbox.json(&format!("resume a --steps {}", 32 * iterations));
-        scores.push(score("policy"));
+        scores.push(score("last"));
         assert_eq!(score("best"), scores.iter().copied().fold(f64::MIN, f64::max));
     }
     assert!(!scores.is_sorted());

@@ -67,7 +67,7 @@ impl Sandbox {
         let [a_metrics, b_metrics] = [a, b].map(|run| self.timeless_metrics(run));
         assert_eq!(a_metrics.len(), b_metrics.len(), "{a} and {b}");
         a_metrics.iter().zip(&b_metrics).for_each(|(a, b)| assert_eq!(a, b));
-        for file in ["policy.safetensors", "best.safetensors", "episodes.csv"] {
+        for file in ["policy.safetensors", "last.safetensors", "best.safetensors", "episodes.csv"] {
             let [first, second] = [a, b].map(|run| std::fs::read(self.0.join(run).join(file)).ok());
             assert!(first == second, "{file} of {a} and of {b}");
         }

@@ -214,5 +214,5 @@ fn a_comparison_follows_its_folder() {
     comparing.message_with("1 of 4");
     std::fs::rename(sandbox.0.join("a"), sandbox.0.join("b")).unwrap();
     assert!(comparing.child.wait().unwrap().success() && !sandbox.0.join("a").exists());
-    assert_eq!(sandbox.metrics("b/CartPole-v1-seed-3").len(), 30);
+    assert_eq!(sandbox.metrics("b/CartPole-v1-seed-3").len(), 59);
 }

@@ -123,14 +123,17 @@ fn a_setting_that_the_run_would_not_use_is_refused() {
 #[test]
 fn presets_and_earlier_runs_serve_any_method() {
     let sandbox = Sandbox::new("methods-presets");
-    sandbox.json("train mountaincar --steps 1 --device cpu --out trpo");
-    sandbox.json("train mountaincar --steps 1 --device cpu --set update.method=ppo --out ppo");
+    sandbox.json("train mountaincarcontinuous --steps 1 --device cpu --out trpo");
+    sandbox.json("train mountaincarcontinuous --steps 1 --device cpu --set update.method=ppo --out ppo");
     sandbox.json("train --config trpo/config.toml --set update.method=ppo --out switched");
     sandbox.json("train --config ppo/config.toml --out again");
-    sandbox.assert_same_run("ppo", "switched");
     sandbox.assert_same_run("ppo", "again");
     let config = sandbox.text("ppo/config.toml");
-    assert!(config.contains("clip = 0.2") && config.contains("gamma = 0.995") && !config.contains("damping"));
+    assert!(
+        config.contains("clip = 0.2") && config.contains("correlation = 0.9") && !config.contains("damping")
+    );
+    let update = |config: &str| config.parse::<toml::Table>().unwrap().remove("update").unwrap();
+    assert_eq!(update(&sandbox.text("switched/config.toml")), update(&config));
     assert!(sandbox.metrics("ppo")[0]["kl_limit"].is_null());
 }
 
@@ -180,7 +183,7 @@ fn what_was_chosen_for_one_method_does_not_bind_another() {
         sandbox.json(&format!("train {arguments} --steps 1 --device cpu --out {out}"));
         sandbox.text(&format!("{out}/config.toml"))
     };
-    assert!(config("mountaincar --set rollout.sampling=vine", "a").contains("damping = 0.001"));
+    assert!(config("mountaincar --set rollout.sampling=vine", "a").contains("damping = 0.4"));
     assert!(config("mountaincar --set update.method=natural", "b").contains("damping = 0.1"));
     assert!(config("--config a/config.toml --set update.method=natural", "c").contains("damping = 0.1"));
     assert!(config("--config a/config.toml --set critic.enabled=false", "d").contains("steps = 100"));

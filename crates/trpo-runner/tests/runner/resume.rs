@@ -38,7 +38,9 @@ fn two_iterations_and_two_more_are_four() {
 #[test]
 fn a_run_goes_on_on_another_device() {
     let sandbox = Sandbox::new("resume-device");
-    sandbox.json("train pendulum --steps 4k --set critic.epochs=1 --device cpu --out start");
+    sandbox.json(
+        "train pendulum --steps 4k --set rollout.steps=256 --set critic.epochs=1 --device cpu --out start",
+    );
     let third_iteration = |device| {
         sandbox.copy_run("start", "next");
         assert_eq!(
@@ -78,14 +80,14 @@ fn only_what_leaves_the_past_true_may_change() {
     sandbox.write("a/config.toml", config.replace("gamma = 0.99", "gamma = 0.5"));
     sandbox.assert_refused("resume a", 2, "`gamma` was 0.99 and is now 0.5");
     sandbox.write("a/config.toml", config.replace("\nsteps = 10000\n", "\nsteps = '12k'\n"));
-    assert_eq!(sandbox.json("resume a")["iterations"], 6);
+    assert_eq!(sandbox.json("resume a")["iterations"], 12);
 }
 
 #[test]
 fn logs_that_were_saved_again_on_windows_go_on() {
     let sandbox = Sandbox::new("resume-windows");
-    sandbox.json("train --steps 8k --device cpu --out whole");
-    sandbox.json("train --steps 4k --device cpu --out a");
+    sandbox.json("train --steps 8k --set eval.every=0 --device cpu --out whole");
+    sandbox.json("train --steps 4k --set eval.every=0 --device cpu --out a");
     let files = ["config.toml", "metrics.jsonl", "episodes.csv"].map(|name| format!("a/{name}"));
     for file in &files {
         sandbox.write(file, format!("\u{feff}{}", sandbox.text(file).replace('\n', "\r\n")));
@@ -104,5 +106,5 @@ fn a_folder_in_use_is_refused() {
     let held = StoredRun::open(sandbox.0.join("a")).unwrap();
     sandbox.assert_refused("resume a --steps 4k", 2, "another process is training");
     drop(held);
-    assert_eq!(sandbox.json("resume a --steps 4k")["iterations"], 2);
+    assert_eq!(sandbox.json("resume a --steps 4k")["iterations"], 4);
 }

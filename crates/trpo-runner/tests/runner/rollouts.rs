@@ -52,7 +52,7 @@ impl Environment for Scripted {
 
 /// What the critic learns for an episode's first observation, with γ = 0.9.
 fn first_value(environment: &Factory) -> f32 {
-    let mut settings = Settings { gamma: 0.9, ..settings(100_000) };
+    let mut settings = Settings { gamma: 0.9, critic: Settings::plain().critic, ..settings(100_000) };
     settings.rollout.normalize = false;
     train(environment, settings).0.agent().critic.as_ref().unwrap().values(&[0.0]).unwrap()[0]
 }
