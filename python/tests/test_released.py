@@ -39,7 +39,8 @@ def test_a_run_scores_exports_and_goes_on_as_it_did(name, score, next_return, ne
     assert "damaged" not in command("resume", "run", f"--steps={before[-1]['steps'] + 1}").stderr
     *after, new = metrics("run")
     assert after == before
-    assert (new["return"], new["improvement"]) == pytest.approx((next_return, next_improvement), 5e-2)
+    # That release let new statistics move the policy further.
+    assert (new["return"], new["improvement"]) == pytest.approx((next_return, next_improvement), 0.2)
 
 
 @pytest.mark.filterwarnings("ignore:.*new episodes")

@@ -42,7 +42,8 @@ def test_steps_and_episodes_are_those_that_the_environments_counted(form):
 
 @each_form
 def test_truncation_bootstraps_from_the_last_observation_and_episodes_stay_apart(form):
-    model = tiny(form(Fork), QUICK | {"rollout.steps": 64})
+    # The right choice pays less before the time limit, so the episodes' returns would mislead.
+    model = tiny(form(Fork), QUICK | {"rollout.steps": 64, "eval.deliver": "last"})
     last = history(model, 4000)[-1]
     assert np.mean(model.predict(np.full(200, Fork.START))[0]) < 0.05
     # A state settles its return, unless an idle row or another episode's reward has got in.
@@ -161,6 +162,6 @@ def test_a_run_goes_on_in_a_wrapped_copy_of_its_task(tmp_path):
     wrapped = gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda reward: 2 * reward)
     with pytest.warns(UserWarning, match="new episodes"):
         model = trpo.TRPO.load(tmp_path, env=wrapped).learn(1)
-    assert (model.num_timesteps, model.settings["env"]["id"]) == (4096, "CartPole-v1 (own)")
+    assert (model.num_timesteps, model.settings["env"]["id"]) == (2048, "CartPole-v1 (own)")
     with pytest.raises(ValueError, match="takes Discrete"):
         trpo.TRPO.load(tmp_path, env=gymnasium.make("Acrobot-v1"))

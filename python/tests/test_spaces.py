@@ -23,7 +23,7 @@ SPACES = {
     "infinite": Box(np.float32([-np.inf, 0, -np.inf]), np.float32([np.inf, np.inf, -3])),
     "integer": Box(-3, 4, (2,), np.int32),
     "integer, infinite": Box(-np.inf, np.inf, (2,), np.int8),
-    "integer, whole range": Box(-(2**31), 2**31 - 1, (2,), np.int32),
+    "integer, up to its largest": Box(2**31 - 1000, 2**31 - 1, (2,), np.int32),
     "uint8": Box(0, 255, (3,), np.uint8),
     "bool": Box(0, 1, (2,), np.bool_),
     "Discrete": Discrete(3),

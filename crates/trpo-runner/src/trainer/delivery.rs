@@ -23,9 +23,11 @@ pub(super) struct Score {
 /// What is known of the best policy beside the last.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
-    /// The best policy's score and its steps, if that was on the environment as it is now.
+    /// What the best policy is worth, and its steps, if that was on the environment as it is now.
     best: Option<(Score, u64)>,
     latest: Option<Score>,
+    scores: u64,
+    is_latest_best: bool,
     /// Whether the caller has had the environment since the latest score, and may have changed it.
     has_paused: bool,
     /// The run's steps at its last runoff.
@@ -54,6 +56,28 @@ impl Evidence {
         self.has_paused = true;
     }
 
+    /// The best of n scores is lucky by about √(2 ln n) standard errors. So that much comes off it, unless the next
+    /// score, which nothing has chosen, bears it out.
+    fn take(&mut self, score: Score, steps: u64, is_best: bool) {
+        self.scores += 1;
+        if is_best {
+            // Episodes that all went well show no error of their own.
+            let error = self.latest.map_or(score.error, |latest| latest.error.max(score.error));
+            let luck = error * (2.0 * (self.scores as f64).ln()).sqrt();
+            self.best = Some((Score { mean: score.mean - luck, error }, steps));
+        } else if self.is_latest_best && self.best.is_some_and(|(best, _)| score.mean > best.mean) {
+            self.rescore_best(score);
+        }
+        self.latest = Some(score);
+        self.is_latest_best = is_best;
+    }
+
+    /// The best policy's steps, if it is clearly better than the latest.
+    fn better_than_latest(&self) -> Option<u64> {
+        let (best, steps) = self.best?;
+        best.clearly_beats(self.latest?).then_some(steps)
+    }
+
     pub(super) fn rescore_best(&mut self, score: Score) {
         self.best = self.best.map(|(_, steps)| (score, steps));
     }
@@ -77,12 +101,8 @@ impl Trainer {
         if std::mem::take(&mut evidence.has_paused) && has_fallen && self.environment.is_local() {
             evidence.best = None;
         }
-        if is_best {
-            evidence.best = Some((score, steps));
-        }
-        evidence.latest = Some(score);
-        let better = evidence.best.filter(|(best, _)| best.clearly_beats(score));
-        self.deliver(better.map(|(_, steps)| steps));
+        evidence.take(score, steps, is_best);
+        self.deliver(self.evidence.better_than_latest());
     }
 
     /// Decides between the best policy and the last on new episodes. A run that ends often, as in a loop, does
@@ -115,5 +135,34 @@ impl Trainer {
 
     pub(super) fn deliver(&mut self, earlier_steps: Option<u64>) {
         self.summary.delivered_steps = earlier_steps.filter(|_| self.settings.eval.deliver == Deliver::Best);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    /// In how many of 100 runs an earlier policy is delivered, if the share of episodes won follows this curve.
+    fn earlier_deliveries(success: fn(u64) -> f64) -> usize {
+        let delivers_earlier = |&seed: &u64| {
+            let mut stream = trpo_env::Stream::seed_from_u64(seed);
+            let mut evidence = Evidence::default();
+            let mut best = f64::MIN;
+            for steps in 0..1000 {
+                let score = Score::of(&[(); 30].map(|()| f64::from(stream.random_bool(success(steps)))));
+                evidence.take(score, steps, score.mean >= best);
+                best = best.max(score.mean);
+            }
+            evidence.better_than_latest().is_some()
+        };
+        (0..100).filter(delivers_earlier).count()
+    }
+
+    #[test]
+    fn luck_is_not_taken_for_a_decline() {
+        assert!(earlier_deliveries(|_| 0.7) <= 8);
+        assert!(earlier_deliveries(|steps| if steps < 900 { 0.7 } else { 0.3 }) >= 80);
     }
 }
