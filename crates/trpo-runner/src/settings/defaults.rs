@@ -11,9 +11,6 @@ use super::{
 use crate::actions::family_for;
 use crate::encoding::Encoding;
 
-/// The defaults have not been tried on larger actions, and grow no further.
-const MOST_ACTIONS: usize = 17;
-
 impl Default for Settings {
     /// TRPO's defaults for a small task. [`for_spaces`](Self::for_spaces) gives those for any.
     fn default() -> Self {
@@ -74,23 +71,25 @@ impl Settings {
         update.final_kl_share = 0.15;
 
         // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
-        let size = actions.min(MOST_ACTIONS) as f64;
-        update.step.kl_limit = rounded(0.025 + 0.01 * size);
-        update.step.damping = rounded(0.25 + 0.15 * size).min(2.0);
+        let size = actions as f64;
         policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
-        *gamma = rounded(1.02 - 0.005 * size).clamp(0.98, 0.99);
         policy.input_gain = rounded((20.0 / numbers as f64).sqrt()).clamp(0.4, 1.0);
 
         let is_small = numbers <= 8 && actions <= 2;
         if is_small {
             *gae_lambda = 0.8;
             rollout.steps = 128;
+            update.step.kl_limit = rounded(0.025 + 0.01 * size);
+            update.step.damping = rounded(0.25 + 0.15 * size);
             update.schedule_steps = 300_000;
             update.final_std_share = 0.2;
         } else {
-            *gae_lambda = 0.75;
+            *gamma = rounded(1.0 - size * size / 3600.0).clamp(0.98, 0.995);
+            *gae_lambda = rounded(1.0 - 0.05 * size).clamp(0.65, 0.85);
             critic.network.hidden = vec![128, 128];
             critic.fit.epochs = 6;
+            update.step.kl_limit = rounded(0.06 + 0.02 * size).min(0.22);
+            update.step.damping = rounded(0.5 + size / 3.0).min(3.0);
             update.final_std_share = 0.45;
         }
         settings
