@@ -1,6 +1,6 @@
 //! Draws curves as SVG that fills its box at any size while text and strokes keep theirs.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::axis::Axis;
 use crate::band::Quartiles;
@@ -44,7 +44,7 @@ pub struct Chart {
 
 impl Chart {
     /// The contents of an `svg` element. Labels lie outside it, to the left and below.
-    pub fn draw(&self) -> Markup {
+    pub fn draw(&self) -> Html {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
         let x = Axis::holding(points().map(|(x, _)| *x).chain(self.x_spans.iter().copied()));
         let values = points().flat_map(|(_, y)| [y.low, y.high]);
@@ -84,7 +84,7 @@ impl Chart {
 }
 
 impl Curve {
-    fn band(&self, at: impl Fn(f64, f64) -> String) -> Markup {
+    fn band(&self, at: impl Fn(f64, f64) -> String) -> Html {
         let upper = self.points.iter().map(|(x, y)| at(*x, y.high));
         let lower = self.points.iter().rev().map(|(x, y)| at(*x, y.low));
         html! {
@@ -95,7 +95,7 @@ impl Curve {
         }
     }
 
-    fn line(&self, at: impl Fn(f64, f64) -> String) -> Markup {
+    fn line(&self, at: impl Fn(f64, f64) -> String) -> Html {
         let points: Vec<_> = self.points.iter().map(|(x, y)| at(*x, y.median)).collect();
         // A stroke of no length with round caps is a dot that stays round when the chart stretches.
         let (path, width) = match self.stroke == Stroke::Dots || points.len() == 1 {

@@ -1,6 +1,6 @@
 //! Lays out the page. Every name and value passes through maud, which escapes it.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use crate::band::Quartiles;
 use crate::chart::COLOURS;
@@ -13,7 +13,7 @@ use crate::{findings, settings};
 
 const ABSENT: &str = "–";
 
-pub fn draw(groups: &[Group]) -> Markup {
+pub fn draw(groups: &[Group]) -> Html {
     let runs: Vec<&Run> = group::runs(groups).collect();
     let title = match runs.as_slice() {
         [only] => only.name.clone(),
@@ -26,7 +26,7 @@ pub fn draw(groups: &[Group]) -> Markup {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) " · TRPO report" }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (Html::from_already_escaped(include_str!("page.css").into())) }
             }
             body {
                 header { p.note { "TRPO report" } h1 { (title) } }
@@ -40,7 +40,7 @@ pub fn draw(groups: &[Group]) -> Markup {
     }
 }
 
-fn what_looks_wrong(groups: &[Group]) -> Markup {
+fn what_looks_wrong(groups: &[Group]) -> Html {
     let findings = findings::of(groups);
     html! {
         @if findings.is_empty() { p.verdict { "None of the checks found anything wrong." } }
@@ -56,7 +56,7 @@ fn what_looks_wrong(groups: &[Group]) -> Markup {
     }
 }
 
-fn section(groups: &[Group]) -> Markup {
+fn section(groups: &[Group]) -> Html {
     let width = group::runs(groups).map(|run| run.history.width()).max().unwrap_or(1);
     html! {
         section {
@@ -82,7 +82,7 @@ fn section(groups: &[Group]) -> Markup {
 }
 
 /// How a group's runs ended, with medians for their returns.
-fn outcome(runs: &[Run]) -> Markup {
+fn outcome(runs: &[Run]) -> Html {
     let median = |of: fn(&Run) -> Option<f64>| {
         Quartiles::of(runs.iter().filter_map(of).collect()).map(|all| number(all.median))
     };
@@ -97,7 +97,7 @@ fn outcome(runs: &[Run]) -> Markup {
     }
 }
 
-fn describe(status: Status) -> Markup {
+fn describe(status: Status) -> Html {
     html! {
         @match status {
             Status::Finished => "finished",
@@ -111,11 +111,11 @@ fn final_return(run: &Run) -> Option<f64> {
     Progress::of(run).map(|progress| progress.end)
 }
 
-fn swatch(colour: &str) -> Markup {
+fn swatch(colour: &str) -> Html {
     html! { i.swatch style={ "background:" (colour) } {} }
 }
 
-fn figure(figure: &Figure, groups: &[Group]) -> Markup {
+fn figure(figure: &Figure, groups: &[Group]) -> Html {
     html! {
         figure {
             h3 { (figure.title) }
@@ -125,7 +125,7 @@ fn figure(figure: &Figure, groups: &[Group]) -> Markup {
     }
 }
 
-fn time(groups: &[Group]) -> Markup {
+fn time(groups: &[Group]) -> Html {
     html! {
         figure {
             h3 { "Where the time went" }
@@ -156,7 +156,7 @@ fn time(groups: &[Group]) -> Markup {
     }
 }
 
-fn differences(groups: &[Group]) -> Markup {
+fn differences(groups: &[Group]) -> Html {
     let keys = group::differing(groups);
     html! {
         h2 { "Settings that differ" }
@@ -177,7 +177,7 @@ fn differences(groups: &[Group]) -> Markup {
     }
 }
 
-fn shared_settings(runs: &[&Run]) -> Markup {
+fn shared_settings(runs: &[&Run]) -> Html {
     let all: Vec<_> = runs.iter().map(|run| &run.settings).collect();
     let differing = settings::differing(&all);
     let first = all.iter().take(1).flat_map(|settings| settings.iter());
@@ -191,7 +191,7 @@ fn shared_settings(runs: &[&Run]) -> Markup {
     }
 }
 
-fn run_table(groups: &[Group]) -> Markup {
+fn run_table(groups: &[Group]) -> Html {
     let all: Vec<_> = group::runs(groups).map(|run| &run.settings).collect();
     let mut keys = settings::differing(&all);
     keys.retain(|key| INCIDENTAL.contains(key));

@@ -1,6 +1,6 @@
 //! The figures of a report that can stand alone, as SVG files.
 
-use maud::Markup;
+use maud::Html;
 
 use crate::chart::{COLOURS, Stroke};
 use crate::figures::{Figure, KL, RETURN};
@@ -15,7 +15,7 @@ type Mark = (&'static str, fn(&Run) -> bool);
 
 const UNFINISHED: Mark = ("Includes unfinished runs.", |run| run.status() == Status::Unfinished);
 
-pub fn returns(groups: &[Group]) -> Markup {
+pub fn returns(groups: &[Group]) -> Html {
     let marks: [Mark; 4] = [
         ("Line: training return.", |_| true),
         ("Dots: evaluations.", |run| run.last_evaluation.is_some()),
@@ -25,7 +25,7 @@ pub fn returns(groups: &[Group]) -> Markup {
     draw(&RETURN, &marks, groups)
 }
 
-pub fn kl(groups: &[Group]) -> Markup {
+pub fn kl(groups: &[Group]) -> Html {
     let marks: [Mark; 4] = [
         ("Line: mean KL, on a log axis.", |_| true),
         ("Dashes: δ.", |run| {
@@ -38,7 +38,7 @@ pub fn kl(groups: &[Group]) -> Markup {
 }
 
 /// One panel for each section of the page.
-fn draw(figure: &Figure, marks: &[Mark], groups: &[Group]) -> Markup {
+fn draw(figure: &Figure, marks: &[Mark], groups: &[Group]) -> Html {
     let panels = group::sections(groups).map(|section| {
         let legend = section.iter().zip(COLOURS).map(|(group, colour)| Entry {
             colour,

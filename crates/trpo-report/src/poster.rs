@@ -1,6 +1,6 @@
 //! Charts as an SVG file of their own.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::chart::{Chart, Stroke};
 
@@ -28,7 +28,7 @@ pub struct Entry {
 }
 
 /// The panels, stacked. Only screen readers and tooltips show `description`.
-pub fn draw(description: &str, panels: impl IntoIterator<Item = Panel>) -> Markup {
+pub fn draw(description: &str, panels: impl IntoIterator<Item = Panel>) -> Html {
     let (mut width, mut height) = (WIDTH, 0);
     let mut drawn = Vec::new();
     for Panel { title, chart, legend, key } in panels {
@@ -57,7 +57,7 @@ pub fn draw(description: &str, panels: impl IntoIterator<Item = Panel>) -> Marku
 }
 
 impl Entry {
-    fn draw(&self, y: usize) -> Markup {
+    fn draw(&self, y: usize) -> Html {
         let dashes: &[_] = if self.stroke == Stroke::Dashed { &[(0, 6), (10, 6)] } else { &[(0, 16)] };
         html! {
             @for (start, length) in dashes {

@@ -24,7 +24,8 @@ pub(crate) fn runs_that_fit(
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
-    let available = system.total_memory().min(Cgroups::of_this_process().memory().unwrap_or(u64::MAX)) as f64;
+    let of_machine = system.map_or(0, |system| system.total_memory());
+    let available = of_machine.min(Cgroups::of_this_process().memory().unwrap_or(u64::MAX)) as f64;
     let parts = needed_bytes(settings, environment, encoding, engine)?;
     let needed = ranks_here as f64 * parts.iter().map(|(bytes, _)| bytes).sum::<f64>();
     // Zero means that this system does not tell.

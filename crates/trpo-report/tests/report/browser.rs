@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use serde_json::{Value, json};
 
 use crate::scratch::{Scratch, healthy, metrics};
@@ -45,7 +45,7 @@ fn charts_show_and_names_stay_text_wide_and_narrow() {
     let page = scratch.report().html();
     // Frames, because a headless window cannot be as narrow as a phone.
     let harness = html! {
-        (DOCTYPE) meta charset="utf-8"; script { (PreEscaped(PROBE)) }
+        (DOCTYPE) meta charset="utf-8"; script { (Html::from_already_escaped(PROBE.into())) }
         body { @for width in [1280, 375] { iframe width=(width) height="800" srcdoc=(page) {} } }
     };
     let file = scratch.0.join("harness.html");

@@ -80,7 +80,8 @@ impl Job {
             return allowed;
         }
         let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        let cores = system.cpus().len().min(Cgroups::of_this_process().cores().unwrap_or(usize::MAX));
+        let of_machine = system.map_or(allowed, |system| system.cpus().len());
+        let cores = of_machine.min(Cgroups::of_this_process().cores().unwrap_or(usize::MAX));
         (cores / self.ranks_here()).clamp(1, allowed)
     }
 
