@@ -95,8 +95,12 @@ fn new_trainer(environment: &Factory) -> Result<Trainer, trpo_runner::Error> {
     device.seed(0);
     let policy = Pusher { mean: Corrected::new(&device), log_std: Param::from_data([0.0], &device) };
     let critic = Corrected::new(&device);
-    let settings =
-        Settings { steps: STEPS, gamma: 0.95, device: Some(trpo_runner::Device::Cpu), ..Settings::for_spaces(environment.spec()) };
+    let settings = Settings {
+        steps: STEPS,
+        gamma: 0.95,
+        device: Some(trpo_runner::Device::Cpu),
+        ..Settings::for_spaces(environment.spec())
+    };
     Trainer::with_modules(environment, settings, Modules::default().policy(&policy).critic(&critic))
 }
 

@@ -94,3 +94,21 @@ def test_a_task_made_harder_between_calls_gets_its_own_policy():
     model = trpo.TRPO(env).learn(8000)
     env.slope, env.fee = -0.5, 1.0
     assert action_at_one(model.learn(17_000)) < -0.2
+
+
+class Errand(Quiz):
+    """Costs 1 a step, for 1 to 200 steps whatever the actions."""
+
+    def reset(self, *, seed=None, options=None):
+        observation, info = super().reset(seed=seed)
+        self.left = self.np_random.integers(1, 201)
+        return observation, info
+
+    def step(self, action):
+        self.left -= 1
+        return self.show(), -1.0, self.left == 0, False, {}
+
+
+def test_the_short_episodes_that_end_first_do_not_make_the_first_policy_the_best(capfd):
+    trpo.TRPO(gymnasium.vector.SyncVectorEnv([Errand] * 128)).learn(60_000)
+    assert "delivers an earlier policy" not in capfd.readouterr().err

@@ -55,6 +55,16 @@ impl Environment for Airliner {
         Ok(())
     }
 
+    fn save(&self) -> Result<Vec<f64>, Error> {
+        Ok(vec![self.attack, self.pitch_rate, self.pitch, self.altitude])
+    }
+
+    fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
+        [self.attack, self.pitch_rate, self.pitch, self.altitude] =
+            state.try_into().map_err(Error::failed)?;
+        Ok(())
+    }
+
     fn step(
         &mut self,
         action: &[f32],

@@ -83,6 +83,15 @@ impl Environment for House {
         Ok(())
     }
 
+    fn save(&self) -> Result<Vec<f64>, Error> {
+        Ok(vec![self.air, self.wall, self.weather, self.hour])
+    }
+
+    fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
+        [self.air, self.wall, self.weather, self.hour] = state.try_into().map_err(Error::failed)?;
+        Ok(())
+    }
+
     fn step(
         &mut self,
         action: &[f32],

@@ -53,6 +53,15 @@ impl Environment for Quadrotor {
         Ok(())
     }
 
+    fn save(&self) -> Result<Vec<f64>, Error> {
+        Ok([self.position, self.velocity].concat())
+    }
+
+    fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
+        [self.position, self.velocity] = state.as_chunks().0.try_into().map_err(Error::failed)?;
+        Ok(())
+    }
+
     fn step(
         &mut self,
         action: &[f32],

@@ -61,6 +61,15 @@ impl Environment for Shop {
         Ok(())
     }
 
+    fn save(&self) -> Result<Vec<f64>, Error> {
+        Ok(vec![self.stock, self.due_tomorrow])
+    }
+
+    fn restore(&mut self, state: &[f64]) -> Result<(), Error> {
+        [self.stock, self.due_tomorrow] = state.try_into().map_err(Error::failed)?;
+        Ok(())
+    }
+
     fn step(
         &mut self,
         action: &[f32],

@@ -117,12 +117,12 @@ impl Moments {
     }
 }
 
-/// The middle and the width of all but the outer hundredths. If that is none, the value's own size stands in.
+/// The middle of all but the outer hundredths, and about their deviation. If that is none, the value's own size stands in.
 fn bulk(mut values: Vec<f32>) -> (f64, f64) {
     let Some(last) = values.len().checked_sub(1) else { return (0.0, 0.0) };
     let [low, high] = [last / 100, last - last / 100]
         .map(|rank| f64::from(*values.select_nth_unstable_by(rank, f32::total_cmp).1));
-    (low.midpoint(high), if high > low { high - low } else { low.abs().max(1.0) })
+    (low.midpoint(high), if high > low { (high - low) / 4.0 } else { low.abs().max(1.0) })
 }
 
 /// (x − mean) · scale for each feature, clipped so that no surprise can move the policy far.

@@ -36,7 +36,10 @@ impl Settings {
     /// The setting whose value leaves `key` unused, if one does.
     pub(crate) fn ruled_out_by(&self, key: &str) -> Option<&'static str> {
         let (method, vine) = (self.update.method, self.rollout.sampling == Sampling::Vine);
-        if method != MethodName::Own && users(key).is_some_and(|users| !users.contains(&method)) {
+        // A method of the user's own is handed only the step's settings.
+        let may_use =
+            method == MethodName::Own && !matches!(key, "update.adapt_kl" | "update.final_std_share");
+        if !may_use && users(key).is_some_and(|users| !users.contains(&method)) {
             return Some("update.method");
         }
         let no_critic = !self.critic.enabled;

@@ -144,11 +144,13 @@ impl Sources {
     fn refuse_unused(&self, settings: &Settings, others: &[Settings]) -> Result<(), Error> {
         for entry in &self.entries {
             let Some(cause) = settings.ruled_out_by(&entry.key) else { continue };
-            // An earlier run's settings may be taken over for another method.
-            let overruled = entry.stored
-                && [cause, "rollout.sampling"]
+            // A file's settings may be taken over for another method.
+            let overruled = match entry.stored {
+                true => [cause, "rollout.sampling"]
                     .iter()
-                    .any(|key| self.last(key).is_some_and(|choice| !choice.stored));
+                    .any(|key| self.last(key).is_some_and(|choice| !choice.stored)),
+                false => !entry.origin.is_empty() && self.names(cause),
+            };
             if !overruled && others.iter().all(|other| other.ruled_out_by(&entry.key).is_some()) {
                 return Err(entry.refuse(settings.why_unused(&entry.key, cause)?));
             }
@@ -204,7 +206,8 @@ impl Sources {
             Some(spec) => Settings::for_spaces(spec),
             None => Settings::default(),
         };
-        if self.entries.iter().any(|entry| entry.stored) {
+        let stored = || self.entries.iter().filter(|entry| entry.stored);
+        if stored().next().is_some() && stored().all(|entry| entry.key != "eval.deliver") {
             settings.as_in_first_release();
         }
         let named = self.last("env.id");

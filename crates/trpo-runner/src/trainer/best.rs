@@ -9,12 +9,18 @@ use crate::evaluate::{MAX_EPISODES, episode_returns};
 use crate::job::Job;
 use crate::{Choice, Episode, Error, TrainedPolicy};
 
+/// Episodes that start together end shortest first. So a score waits until its episodes hold this share of the steps.
+const LEAST_COVERAGE: f64 = 0.75;
+
 /// The evidence for the best policy, in a run that has no evaluations.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct TrainingScores {
     /// The returns since the last score.
     #[serde(default)]
     returns: Vec<f64>,
+    /// The steps that their episodes must yet make up.
+    #[serde(default)]
+    missing_steps: f64,
     /// The best policy's score, if training episodes chose it.
     best: Option<f64>,
 }
@@ -56,15 +62,18 @@ impl Trainer {
         Ok(score.mean)
     }
 
-    /// Takes in the episodes that the present policy has ended. Once they are as many as an evaluation would
-    /// play, their mean return is its score.
-    pub(super) fn judge_by_training(&mut self, episodes: &[Episode]) -> Result<(), Error> {
+    /// Takes in the episodes that the present policy has ended in this many steps. Once they are as many as an
+    /// evaluation would play, their mean return is its score.
+    pub(super) fn judge_by_training(&mut self, episodes: &[Episode], steps: usize) -> Result<(), Error> {
         if !self.is_judged_by_training() {
             return Ok(());
         }
-        let returns = &mut self.training_scores.returns;
+        let TrainingScores { returns, missing_steps, .. } = &mut self.training_scores;
         returns.extend(episodes.iter().map(|episode| episode.total_reward));
-        if returns.len() >= self.settings.eval.episodes {
+        let covered: usize = episodes.iter().map(|episode| episode.length).sum();
+        *missing_steps += LEAST_COVERAGE * steps as f64 - covered as f64;
+        if returns.len() >= self.settings.eval.episodes && *missing_steps <= 0.0 {
+            *missing_steps = 0.0;
             let score = Score::of(&std::mem::take(returns));
             let is_best = self.best_policy().is_none_or(|(_, best)| score.mean >= best);
             if is_best {

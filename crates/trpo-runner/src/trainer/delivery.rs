@@ -23,15 +23,17 @@ pub(super) struct Score {
 /// What is known of the best policy beside the last.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
-    /// What the best policy is worth, and its steps, if that was on the environment as it is now.
+    /// What the best policy is worth, and its steps.
     best: Option<(Score, u64)>,
+    /// Whether that seems to have been on an easier task.
+    is_outdated: bool,
     latest: Option<Score>,
     scores: u64,
     is_latest_best: bool,
     /// Whether the caller has had the environment since the latest score, and may have changed it.
     has_paused: bool,
-    /// The run's steps at its last runoff.
-    runoff_steps: u64,
+    /// The run's steps at its last runoff, and whether the best policy won it.
+    runoff: Option<(u64, bool)>,
 }
 
 impl Score {
@@ -72,10 +74,17 @@ impl Evidence {
         self.is_latest_best = is_best;
     }
 
-    /// The best policy's steps, if it is clearly better than the latest.
-    fn better_than_latest(&self) -> Option<u64> {
-        let (best, steps) = self.best?;
-        best.clearly_beats(self.latest?).then_some(steps)
+    fn is_best_clearly_ahead(&self) -> bool {
+        self.best.zip(self.latest).is_some_and(|((best, _), latest)| best.clearly_beats(latest))
+    }
+
+    /// The best policy's steps, if it is to be delivered in place of that of this many.
+    fn better_than(&self, steps: u64) -> Option<u64> {
+        let wins = match self.runoff {
+            Some((held_at, has_won)) if held_at == steps => has_won,
+            _ => self.is_best_clearly_ahead(),
+        };
+        self.best.filter(|_| wins && !self.is_outdated).map(|(_, steps)| steps)
     }
 
     pub(super) fn rescore_best(&mut self, score: Score) {
@@ -98,21 +107,24 @@ impl Trainer {
         let evidence = &mut self.evidence;
         // Small steps seldom cause a sudden fall. Right after a pause, the likelier cause is a harder task.
         let has_fallen = evidence.latest.is_some_and(|latest| latest.clearly_beats(score));
-        if std::mem::take(&mut evidence.has_paused) && has_fallen && self.environment.is_local() {
-            evidence.best = None;
-        }
+        let has_paused = std::mem::take(&mut evidence.has_paused);
+        evidence.is_outdated |= has_fallen && has_paused && self.environment.is_local();
         evidence.take(score, steps, is_best);
-        self.deliver(self.evidence.better_than_latest());
+        // If the score comes back, the fall was chance.
+        evidence.is_outdated &= evidence.is_best_clearly_ahead();
+        self.deliver(self.evidence.better_than(steps));
     }
 
     /// Decides between the best policy and the last on new episodes. A run that ends often, as in a loop, does
     /// so no more often than it evaluates.
     pub(super) fn hold_runoff(&mut self) -> Result<(), Error> {
         let (eval, steps) = (&self.settings.eval, self.summary.steps);
-        let is_due = eval.deliver == Deliver::Best && eval.is_due(self.evidence.runoff_steps, steps);
-        let Some((_, best_steps)) = self.evidence.best.filter(|&(_, at)| is_due && at < steps) else {
+        let Evidence { best, is_outdated, runoff, .. } = self.evidence;
+        let is_due = eval.is_due(runoff.map_or(0, |(held_at, _)| held_at), steps);
+        let has_rival = best.is_some_and(|(_, best_steps)| best_steps < steps) && !is_outdated;
+        if !is_due || !has_rival || eval.deliver == Deliver::Last {
             return Ok(());
-        };
+        }
         let decide = |best: &TrainedPolicy| {
             let play = |policy| self.play_alone(policy, RUNOFF * eval.episodes, self.settings.seed + 2);
             let last = self.last_policy()?;
@@ -122,8 +134,8 @@ impl Trainer {
         };
         // Only rank 0 is sure to have the best policy.
         let wins = self.best.as_ref().filter(|_| self.job.leads()).map(decide).transpose()?;
-        self.evidence.runoff_steps = steps;
-        self.deliver((wins == Some(true)).then_some(best_steps));
+        self.evidence.runoff = Some((steps, wins == Some(true)));
+        self.deliver(self.evidence.better_than(steps));
         Ok(())
     }
 
@@ -155,9 +167,18 @@ mod tests {
                 evidence.take(score, steps, score.mean >= best);
                 best = best.max(score.mean);
             }
-            evidence.better_than_latest().is_some()
+            evidence.better_than(1000).is_some()
         };
         (0..100).filter(delivers_earlier).count()
+    }
+
+    #[test]
+    fn a_runoff_stands_until_training_goes_on() {
+        let mut evidence = Evidence::default();
+        evidence.take(Score::of(&[9.0]), 1, true);
+        evidence.take(Score::of(&[5.0]), 2, false);
+        evidence.runoff = Some((2, false));
+        assert_eq!([2, 3].map(|steps| evidence.better_than(steps)), [None, Some(1)]);
     }
 
     #[test]

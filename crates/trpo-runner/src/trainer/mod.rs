@@ -77,6 +77,7 @@ impl Trainer {
         let (start, seconds_before) = (Instant::now(), self.summary.seconds);
         let (pool, local) = (self.pool.clone(), self.environment.is_local());
         let mut work = || {
+            let iterations_before = self.summary.iterations;
             let mut is_scored = false;
             while self.finished().is_none() {
                 let before = self.start_of_iteration();
@@ -98,7 +99,11 @@ impl Trainer {
             if self.settings.eval.is_on() && !is_scored {
                 self.evaluate()?;
             }
-            self.hold_runoff()
+            self.hold_runoff()?;
+            if self.summary.iterations > iterations_before {
+                self.summary.seconds = seconds_before + start.elapsed().as_secs_f64();
+            }
+            Ok(())
         };
         let mut result = if local { work() } else { pool.install(work) };
         for observer in observers {
@@ -197,7 +202,7 @@ impl Trainer {
         let normalizer_kl = self.renew_normalizer(kl_limit)?;
         algorithm.step.kl_limit = remaining_kl(kl_limit, normalizer_kl);
         let Collected { experience, episodes, .. } = self.collect()?;
-        self.judge_by_training(&episodes)?;
+        self.judge_by_training(&episodes, self.job.ranks().total(experience.rewards.len()))?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());
         let mut report = self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
             |error| match error {
@@ -210,6 +215,9 @@ impl Trainer {
             report.step.kl_limit.map(|of_step| whole_kl(of_step, normalizer_kl).min(kl_limit.max(of_step)));
         self.check_ranks_agree()?;
         self.actor.follow(&self.agent)?;
+        if !self.settings.eval.is_on() && !self.is_judged_by_training() {
+            self.deliver(None);
+        }
         let updated = clock();
         let due = self.settings.eval.is_due(self.summary.steps, steps);
         let evaluated = due.then(|| self.evaluate()).transpose();

@@ -77,6 +77,15 @@ fn a_run_that_declines_delivers_its_best_and_resumes_from_its_last() {
     let whole = sandbox.json(&format!("{wreck} --steps 960 --set eval.deliver=last --out whole"));
     assert_eq!(whole["delivered_steps"], 960);
     assert!(sandbox.bytes("a/last.safetensors") == sandbox.bytes("whole/policy.safetensors"));
+    assert_eq!(sandbox.json("resume copy --steps 960 --set eval.every=0")["delivered_steps"], 960);
     sandbox.json("resume a --set eval.deliver=last");
     assert!(sandbox.bytes("a/policy.safetensors") == sandbox.bytes("whole/policy.safetensors"));
+}
+
+#[test]
+fn the_papers_file_serves_the_papers_variants() {
+    let paper = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../configs/paper.toml");
+    for variant in [("critic.enabled", "false"), ("update.method", "natural"), ("update.method", "ppo")] {
+        assert_eq!(resolved(Some(&paper), &[variant]).eval.deliver, Deliver::Last);
+    }
 }

@@ -209,12 +209,19 @@ impl Display for Report {
                 geometric_mean(&medians)
             )?;
         }
-        let shares = Vec::from_iter(self.0.iter().filter_map(Results::share_of_steps));
-        if !shares.is_empty() {
-            let (reached, all, mean) = (shares.len(), self.0.len(), geometric_mean(&shares));
+        let compared = Vec::from_iter(self.0.iter().filter(|results| results.released.is_some()));
+        if !compared.is_empty() {
+            let all_steps = |results: &Results| (results.steps() as f64 / RELEASED_STEPS as f64).max(1.0);
+            let shares =
+                compared.iter().map(|results| results.share_of_steps().unwrap_or(all_steps(results)));
+            let mean = geometric_mean(&Vec::from_iter(shares));
+            writeln!(formatter, "The scores of 0.1.0 take {mean:.2} of its steps, as a geometric mean.")?;
+        }
+        for results in compared.iter().filter(|results| results.share_of_steps().is_none()) {
             writeln!(
                 formatter,
-                "{reached} of {all} tasks reach the score of 0.1.0, in {mean:.2} of its steps as a geometric mean."
+                "{} does not reach its score, and counts with all its steps.",
+                results.task.env
             )?;
         }
         Ok(())
