@@ -128,8 +128,11 @@ impl VectorEnvironment for Adapter {
         let reset = |py: Python| {
             self.starts_late[index] =
                 self.object.call_method1(py, intern!(py, "reset"), (index, seed))?.is_truthy(py)?;
-            let row = self.observations.as_slice(py).into_iter().flatten().skip(index * observation.len());
-            observation.iter_mut().zip(row).for_each(|(to, from)| *to = from.get());
+            // Copying all rows for each reset would take time in the square of the copies.
+            // SAFETY: the adapter's array is private and outlives the slice, and no Python code runs meanwhile.
+            let rows = self.observations.as_slice_ptr().map_or(&[][..], |rows| unsafe { rows.as_ref() });
+            let row = rows.iter().skip(index * observation.len());
+            observation.iter_mut().zip(row).for_each(|(to, &from)| *to = from);
             Ok(())
         };
         Python::attach(reset).map_err(carry)
@@ -149,13 +152,9 @@ impl VectorEnvironment for Adapter {
         let step = |py: Python| {
             self.actions.copy_from_slice(py, actions)?;
             self.object.call_method0(py, intern!(py, "step"))?;
-            let found = self.outcomes.as_slice(py).unwrap_or_default().as_chunks().0;
-            for (outcome, [reward, terminated, truncated]) in outcomes.iter_mut().zip(found) {
-                *outcome = Outcome {
-                    reward: reward.get(),
-                    terminated: terminated.get() != 0.0,
-                    truncated: truncated.get() != 0.0,
-                };
+            let found = self.outcomes.to_vec(py)?;
+            for (outcome, &[reward, terminated, truncated]) in outcomes.iter_mut().zip(found.as_chunks().0) {
+                *outcome = Outcome { reward, terminated: terminated != 0.0, truncated: truncated != 0.0 };
             }
             self.scores.read(py)?;
             self.lost_lives.read(py)?;
