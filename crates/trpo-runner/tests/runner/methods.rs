@@ -183,7 +183,7 @@ fn what_was_chosen_for_one_method_does_not_bind_another() {
         sandbox.json(&format!("train {arguments} --steps 1 --device cpu --out {out}"));
         sandbox.text(&format!("{out}/config.toml"))
     };
-    assert!(config("mountaincar --set rollout.sampling=vine", "a").contains("damping = 0.4"));
+    assert!(config("pendulum --set rollout.sampling=vine", "a").contains("damping = 0.4"));
     assert!(config("mountaincar --set update.method=natural", "b").contains("damping = 0.1"));
     assert!(config("--config a/config.toml --set update.method=natural", "c").contains("damping = 0.1"));
     assert!(config("--config a/config.toml --set critic.enabled=false", "d").contains("steps = 100"));
