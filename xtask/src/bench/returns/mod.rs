@@ -32,8 +32,8 @@ pub struct Options {
     /// Settings to judge in place of ours
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
-    /// The first seed. The docs report those from 0, so tune from 100
-    #[arg(long, default_value = "0")]
+    /// The first seed. The docs report those from 10, so tune from 100
+    #[arg(long, default_value = "10")]
     seed: usize,
     /// Seeds for each task [default: 5, and 10 for Humanoid]
     #[arg(long)]
