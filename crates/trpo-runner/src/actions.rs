@@ -102,6 +102,14 @@ impl ActionBounds {
         Self(elements.collect())
     }
 
+    /// The squared size of a sample, once it is clipped to the bounds.
+    pub(crate) fn effort(&self, sample: &[f32]) -> f64 {
+        let square = |(&value, element): (&f32, &Element)| {
+            f64::from(if element.is_bounded() { value.clamp(-1.0, 1.0) } else { value }).powi(2)
+        };
+        sample.iter().zip(&self.0).map(square).sum()
+    }
+
     pub(crate) fn fit(&self, action: &mut [f32]) {
         for (value, &Element { centre, scale, low, high, whole }) in action.iter_mut().zip(&self.0) {
             let scaled = centre + *value * scale;

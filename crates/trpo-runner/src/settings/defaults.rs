@@ -72,6 +72,7 @@ impl Settings {
 
         // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
         let size = actions.max(1) as f64;
+        policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
         policy.input_gain = rounded((20.0 / numbers as f64).sqrt()).clamp(0.4, 1.0);
 
         let is_small = actions == 0 || (numbers <= 8 && actions <= 2);
@@ -83,12 +84,9 @@ impl Settings {
             update.step.damping = if actions == 0 { 0.1 } else { rounded(0.25 + 0.15 * size) };
             update.schedule_steps = 300_000;
             update.final_std_share = 0.2;
-            update.std_decay_steps = (120_000.0 / size) as u64;
-            policy.initial_std = size.recip();
         } else {
             *gamma = rounded(1.0 - size * size / 3600.0).clamp(0.98, 0.995);
             *gae_lambda = rounded(1.0 - 0.05 * size).clamp(0.65, 0.85);
-            policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
             critic.network.hidden = vec![128, 128];
             critic.fit.epochs = 6;
             update.step.kl_limit = rounded(0.06 + 0.02 * size).min(0.22);
@@ -107,7 +105,6 @@ impl Settings {
         self.critic.fit.least_lambda = plain.critic.fit.least_lambda;
         self.update.adapt_kl = plain.update.adapt_kl;
         self.update.final_std_share = plain.update.final_std_share;
-        self.update.std_decay_steps = plain.update.std_decay_steps;
     }
 }
 

@@ -16,10 +16,7 @@ const USERS: [(&[&str], &[MethodName]); 8] = {
     use MethodName::*;
     [
         (&DELTA, &[Trpo, Penalty]),
-        (
-            &["kl", "backtrack_ratio", "max_backtracks", "adapt_kl", "final_std_share", "std_decay_steps"],
-            &[Trpo],
-        ),
+        (&["kl", "backtrack_ratio", "max_backtracks", "adapt_kl", "final_std_share"], &[Trpo]),
         (&["fisher", "cg_iterations", "cg_tolerance", "damping", "fisher_fraction"], &[Trpo, Natural]),
         (&["step_size"], &[Vanilla]),
         (&["penalty"], &[Natural, Penalty]),
@@ -40,8 +37,8 @@ impl Settings {
     pub(crate) fn ruled_out_by(&self, key: &str) -> Option<&'static str> {
         let (method, vine) = (self.update.method, self.rollout.sampling == Sampling::Vine);
         // A method of the user's own is handed only the step's settings.
-        let may_use = method == MethodName::Own
-            && !matches!(key, "update.adapt_kl" | "update.final_std_share" | "update.std_decay_steps");
+        let may_use =
+            method == MethodName::Own && !matches!(key, "update.adapt_kl" | "update.final_std_share");
         if !may_use && users(key).is_some_and(|users| !users.contains(&method)) {
             return Some("update.method");
         }

@@ -144,13 +144,11 @@ impl Sources {
     fn refuse_unused(&self, settings: &Settings, others: &[Settings]) -> Result<(), Error> {
         for entry in &self.entries {
             let Some(cause) = settings.ruled_out_by(&entry.key) else { continue };
-            // A file's settings may be taken over for another method.
-            let overruled = match entry.stored {
-                true => [cause, "rollout.sampling"]
+            // An earlier run's settings may be taken over for another method.
+            let overruled = entry.stored
+                && [cause, "rollout.sampling"]
                     .iter()
-                    .any(|key| self.last(key).is_some_and(|choice| !choice.stored)),
-                false => !entry.origin.is_empty() && self.names(cause),
-            };
+                    .any(|key| self.last(key).is_some_and(|choice| !choice.stored));
             if !overruled && others.iter().all(|other| other.ruled_out_by(&entry.key).is_some()) {
                 return Err(entry.refuse(settings.why_unused(&entry.key, cause)?));
             }

@@ -27,10 +27,7 @@ pub struct MethodSettings {
     /// back. With 0 there is none. It is for actions that are all continuous.
     #[serde(default)]
     pub final_std_share: f64,
-    /// A second, firm floor, which lets σ fall by a factor of e in this many steps. With 0 there is none.
-    #[serde(default)]
-    pub std_decay_steps: u64,
-    /// The steps over which δ and the first floor fall. They do not follow `steps`, so a longer run has the same start.
+    /// The steps over which δ and that floor fall. They do not follow `steps`, so a longer run has the same start.
     pub schedule_steps: u64,
 }
 
@@ -86,7 +83,6 @@ impl Default for MethodSettings {
             final_kl_share: 1.0,
             adapt_kl: false,
             final_std_share: 0.0,
-            std_decay_steps: 0,
             schedule_steps: 1_000_000,
         }
     }
@@ -99,24 +95,9 @@ impl MethodSettings {
         StepSettings { kl_limit: kl_limit.max(StepSettings::LEAST_KL_LIMIT), ..self.step.clone() }
     }
 
-    /// The entropy bonus that holds σ up, after this many steps in which log σ has fallen by this much.
-    ///
-    /// With too little noise, the critic cannot learn what an action changes later, and the policy drifts. And until
-    /// a rare reward is found, all that a run can learn is to save effort by not exploring.
-    pub(crate) fn floor_bonus(&self, steps: u64, fall: f64) -> f64 {
-        /// For each nat below the floor. Noise that does real harm pulls several times as hard, and so still shrinks.
-        const SOFT_GAIN: f64 = 0.2;
-        /// Standardised advantages pull with at most √2, so σ stays within a third of a nat.
-        const FIRM_GAIN: f64 = 5.0;
-        let soft = match self.final_std_share {
-            0.0 => 0.0,
-            share => fall + self.progress(steps) * share.ln(),
-        };
-        let firm = match self.std_decay_steps {
-            0 => 0.0,
-            decay_steps => fall - steps as f64 / decay_steps as f64,
-        };
-        SOFT_GAIN * soft.max(0.0) + FIRM_GAIN * firm.max(0.0)
+    /// How far log σ may have fallen after this many steps, if it has a floor.
+    pub(crate) fn allowed_fall(&self, steps: u64) -> Option<f64> {
+        (self.final_std_share > 0.0).then(|| -self.progress(steps) * self.final_std_share.ln())
     }
 
     fn progress(&self, steps: u64) -> f64 {
@@ -125,7 +106,6 @@ impl MethodSettings {
 
     pub(super) fn validate_schedule(&self) -> Result<(), Error> {
         within("update.schedule_steps", self.schedule_steps, 1, TOML_MAX)?;
-        within("update.std_decay_steps", self.std_decay_steps, 0, TOML_MAX)?;
         let shares = [("final_kl_share", self.final_kl_share), ("final_std_share", self.final_std_share)];
         match shares.into_iter().find(|(_, share)| !(0.0..=1.0).contains(share)) {
             Some((key, share)) => Err(usage(format!("`update.{key}` must be from 0 to 1, not {share}"))),

@@ -9,6 +9,7 @@ mod rewind;
 mod start;
 mod state;
 mod statistics;
+mod std_floor;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -197,11 +198,11 @@ impl Trainer {
         let started = clock();
         self.rollout.recover()?;
         let mut algorithm = self.settings.algorithm(self.summary.steps);
-        algorithm.step.entropy_bonus += self.floor_bonus();
         let kl_limit = algorithm.step.kl_limit;
         let normalizer_kl = self.renew_normalizer(kl_limit)?;
         algorithm.step.kl_limit = remaining_kl(kl_limit, normalizer_kl);
         let Collected { experience, episodes, .. } = self.collect()?;
+        algorithm.step.entropy_bonus += self.floor_bonus(&experience);
         self.judge_by_training(&episodes, self.job.ranks().total(experience.rewards.len()))?;
         let (steps, collected) = (self.rollout.steps_taken(), clock());
         let mut report = self.pool.install(|| self.agent.update(&experience, &algorithm)).map_err(
@@ -241,14 +242,6 @@ impl Trainer {
             eval_seconds: seconds - updated,
         };
         Ok((metrics, evaluated.map(drop)))
-    }
-
-    fn floor_bonus(&self) -> f64 {
-        if !self.spec.action.choices().is_empty() {
-            return 0.0;
-        }
-        let fall = self.summary.entropy_lost() / self.spec.action.size() as f64;
-        self.settings.update.floor_bonus(self.summary.steps, fall)
     }
 
     fn set_parameters(&mut self, policy: &Vector, critic: Option<&Vector>) -> Result<(), Error> {

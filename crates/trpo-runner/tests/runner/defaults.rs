@@ -91,14 +91,14 @@ fn the_papers_file_serves_the_papers_variants() {
 }
 
 #[test]
-fn exploring_does_not_end_at_once_when_only_effort_is_felt() {
-    let sandbox = Sandbox::new("firm-floor");
+fn exploring_goes_on_while_only_effort_is_felt() {
+    let sandbox = Sandbox::new("only-effort");
     // In episodes this short the car cannot reach its goal.
     let run =
         "train mountaincarcontinuous --no-preset --set env.max_episode_steps=30 --steps 15k --device cpu";
-    let [free, held] = ["0", "60k"].map(|decay_steps| {
-        sandbox.json(&format!("{run} --set update.std_decay_steps={decay_steps} --out {decay_steps}"));
-        sandbox.metrics(decay_steps).pop().unwrap()["std"].as_f64().unwrap()
+    let [free, held] = ["0", "0.2"].map(|share| {
+        sandbox.json(&format!("{run} --set update.final_std_share={share} --out {share}"));
+        sandbox.metrics(share).pop().unwrap()["std"].as_f64().unwrap()
     });
-    assert!(free < 0.3 && held > 0.45, "{free} and {held}");
+    assert!(free < 0.3 && held > 0.6, "{free} and {held}");
 }

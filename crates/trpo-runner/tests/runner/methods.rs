@@ -1,7 +1,7 @@
 //! Every method and way of sampling as a whole run.
 
 use trpo::{Error, Method, Step, Update};
-use trpo_runner::settings::MethodName;
+use trpo_runner::settings::{MethodName, Sources};
 use trpo_runner::{Device, Modules, RunFolder, Settings, StoredRun, Trainer};
 
 use crate::fixtures::{Sandbox, devices};
@@ -122,16 +122,20 @@ fn a_setting_that_the_run_would_not_use_is_refused() {
 
 #[test]
 fn presets_and_earlier_runs_serve_any_method() {
+    let mut sources = Sources::default();
+    sources.set("env.id", "swimmer");
+    sources.set("update.method", "natural");
+    let settings = sources.resolve().unwrap();
+    assert_eq!((settings.gamma, settings.update.step), (0.9999, Settings::plain().update.step));
+
     let sandbox = Sandbox::new("methods-presets");
-    sandbox.json("train mountaincarcontinuous --steps 1 --device cpu --out trpo");
-    sandbox.json("train mountaincarcontinuous --steps 1 --device cpu --set update.method=ppo --out ppo");
+    sandbox.json("train mountaincar --steps 1 --device cpu --out trpo");
+    sandbox.json("train mountaincar --steps 1 --device cpu --set update.method=ppo --out ppo");
     sandbox.json("train --config trpo/config.toml --set update.method=ppo --out switched");
     sandbox.json("train --config ppo/config.toml --out again");
     sandbox.assert_same_run("ppo", "again");
     let config = sandbox.text("ppo/config.toml");
-    assert!(
-        config.contains("clip = 0.2") && config.contains("correlation = 0.9") && !config.contains("damping")
-    );
+    assert!(config.contains("clip = 0.2") && !config.contains("damping"));
     let update = |config: &str| config.parse::<toml::Table>().unwrap().remove("update").unwrap();
     assert_eq!(update(&sandbox.text("switched/config.toml")), update(&config));
     assert!(sandbox.metrics("ppo")[0]["kl_limit"].is_null());

@@ -12,17 +12,14 @@ fn resolve(sandbox: &Sandbox, file: &str, sets: &[(&str, &str)]) -> Result<Setti
 
 #[test]
 fn later_sources_win() {
-    let (sandbox, task) = (Sandbox::new("sources"), ("env.id", "mountaincarcontinuous"));
+    let (sandbox, task) = (Sandbox::new("sources"), ("env.id", "swimmer"));
     let mut bare = Sources::default();
     bare.set(task.0, task.1);
     bare.skip_preset();
-    assert_eq!(bare.resolve().unwrap().rollout.envs, 8);
-    assert_eq!(resolve(&sandbox, "", &[task]).unwrap().rollout.envs, 2);
-    assert_eq!(resolve(&sandbox, "rollout.envs = 3", &[task]).unwrap().rollout.envs, 3);
-    assert_eq!(
-        resolve(&sandbox, "rollout.envs = 3", &[task, ("rollout.envs", "4")]).unwrap().rollout.envs,
-        4
-    );
+    assert_eq!(bare.resolve().unwrap().gamma, 0.99);
+    assert_eq!(resolve(&sandbox, "", &[task]).unwrap().gamma, 0.9999);
+    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task]).unwrap().gamma, 0.8);
+    assert_eq!(resolve(&sandbox, "gamma = 0.8", &[task, ("gamma", ".7")]).unwrap().gamma, 0.7);
     assert_eq!(
         sandbox
             .json("train --set steps=9000 --steps 1 --set rollout.envs=2 --set rollout.steps=8 --device cpu")
