@@ -73,7 +73,7 @@ impl Settings {
         // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
         let size = actions.max(1) as f64;
         policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
-        policy.input_gain = rounded((20.0 / numbers as f64).sqrt()).clamp(0.4, 1.0);
+        policy.input_gain = rounded((6.0 / numbers as f64).sqrt()).clamp(0.24, 1.0);
 
         let is_small = actions == 0 || (numbers <= 8 && actions <= 2);
         if is_small {
@@ -86,12 +86,18 @@ impl Settings {
             update.final_std_share = 0.2;
         } else {
             *gamma = rounded(1.0 - size * size / 3600.0).clamp(0.98, 0.995);
-            *gae_lambda = rounded(1.0 - 0.05 * size).clamp(0.65, 0.85);
-            critic.network.hidden = vec![128, 128];
-            critic.fit.epochs = 6;
-            update.step.kl_limit = rounded(0.06 + 0.02 * size).min(0.22);
+            *gae_lambda = rounded(1.0 - size * size / 180.0).clamp(0.65, 0.85);
+            update.step.kl_limit = rounded(0.1 + 0.007 * size).min(0.22);
             update.step.damping = rounded(0.5 + size / 3.0).min(3.0);
             update.final_std_share = 0.45;
+            // Both take the same time. With many inputs, a harder fit learns the batch's noise.
+            if numbers <= 32 {
+                critic.network.hidden = vec![96, 96];
+                critic.fit.learning_rate = 3e-3;
+            } else {
+                critic.network.hidden = vec![128, 128];
+                critic.fit.epochs = 6;
+            }
         }
         settings
     }

@@ -10,8 +10,8 @@ use crate::evaluate::MAX_EPISODES;
 /// random streams of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EvalSettings {
-    /// Steps between evaluations, or 0 for none. If unset: 20 × `eval.episodes` × the time limit,
-    /// so that they add at most a twentieth to the steps; with a target, at most 10,000. For Python's environments
+    /// Steps between evaluations, or 0 for none. If unset: 10 × `eval.episodes` × the time limit,
+    /// so that they add at most a tenth to the steps; with a target, at most 10,000. For Python's environments
     /// with no target, 0.
     pub every: Option<u64>,
     /// Episodes in an evaluation.
@@ -59,7 +59,7 @@ impl EvalSettings {
 
     pub(crate) fn fill_in(&mut self, time_limit: usize) {
         let most = if self.target_return.is_some() { Self::EVERY_WITH_TARGET } else { TOML_MAX };
-        self.every.get_or_insert((20 * self.episodes as u64).saturating_mul(time_limit as u64).min(most));
+        self.every.get_or_insert((10 * self.episodes as u64).saturating_mul(time_limit as u64).min(most));
     }
 
     pub(crate) fn is_on(&self) -> bool {
