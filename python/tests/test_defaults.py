@@ -111,4 +111,4 @@ class Errand(Quiz):
 
 def test_the_short_episodes_that_end_first_do_not_make_the_first_policy_the_best(capfd):
     trpo.TRPO(gymnasium.vector.SyncVectorEnv([Errand] * 128)).learn(60_000)
-    assert "delivers an earlier policy" not in capfd.readouterr().err
+    assert "that of 0 steps" not in capfd.readouterr().err

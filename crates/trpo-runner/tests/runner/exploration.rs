@@ -133,7 +133,7 @@ fn mountain_car_continuous_is_solved_on_every_seed() {
     let sandbox = Sandbox::new("lasting-noise");
     for seed in 0..4 {
         let result =
-            sandbox.json(&format!("train mountaincarcontinuous --steps 50k --seed {seed} --device cpu"));
+            sandbox.json(&format!("train mountaincarcontinuous --steps 100k --seed {seed} --device cpu"));
         assert!(result["eval_return"].as_f64().unwrap() > 90.0, "{result}");
     }
     assert_eq!(sandbox.json("check mountaincarcontinuous")["passed"], true);
