@@ -78,7 +78,6 @@ impl Trainer {
         let (start, seconds_before) = (Instant::now(), self.summary.seconds);
         let (pool, local) = (self.pool.clone(), self.environment.is_local());
         let mut work = || {
-            let iterations_before = self.summary.iterations;
             let mut is_scored = false;
             while self.finished().is_none() {
                 let before = self.start_of_iteration();
@@ -100,11 +99,7 @@ impl Trainer {
             if self.settings.eval.is_on() && !is_scored {
                 self.evaluate()?;
             }
-            self.hold_runoff()?;
-            if self.summary.iterations > iterations_before {
-                self.summary.seconds = seconds_before + start.elapsed().as_secs_f64();
-            }
-            Ok(())
+            self.hold_runoff()
         };
         let mut result = if local { work() } else { pool.install(work) };
         for observer in observers {

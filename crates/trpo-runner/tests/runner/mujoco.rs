@@ -59,7 +59,9 @@ fn every_task_resumes_exactly_and_is_drawn() {
 #[test]
 #[ignore = "needs python3 with .ci/requirements.txt"]
 fn it_learns_to_balance() {
-    let result = Sandbox::new("mujoco-learns").json("train invertedpendulum --steps 60k --device cpu");
+    // Once no episode fails, the policy wanders, so the run needs candidates to deliver.
+    let run = "train invertedpendulum --steps 60k --set eval.every=10k --device cpu";
+    let result = Sandbox::new("mujoco-learns").json(run);
     assert!(result["eval_return"].as_f64().unwrap() >= 950.0, "{result}");
 }
 

@@ -6,7 +6,7 @@ use crate::fixtures::Sandbox;
 #[ignore = "needs python3 with .ci/requirements.txt"]
 fn tensorboard_reads_every_metric_once() {
     let sandbox = Sandbox::new("tensorboard");
-    sandbox.json("train --steps 4k --set eval.every=4k --device cpu --out a");
+    sandbox.json("train --steps 4k --set rollout.steps=256 --set eval.every=4k --device cpu --out a");
     // As if it had been killed with two iterations logged beyond its checkpoint.
     let checkpoint = sandbox.bytes("a/checkpoint.bin");
     sandbox.json("resume a --steps 8k");
@@ -32,7 +32,7 @@ fn saved_copies_hold_every_event_once() {
     let mut trainer = Trainer::new(&settings.env.built_in().unwrap(), settings).unwrap();
     let mut folder = RunFolder::create(sandbox.0.join("a"), &trainer).unwrap();
     for iterations in 1..=3 {
-        trainer.set_total_steps(2048 * iterations).unwrap();
+        trainer.set_total_steps(1024 * iterations).unwrap();
         trainer.train(&mut [&mut folder]).unwrap();
         folder.save(&trainer, sandbox.0.join("b")).unwrap();
         RunRecord::read(sandbox.0.join("a")).unwrap().save(sandbox.0.join("c")).unwrap();
