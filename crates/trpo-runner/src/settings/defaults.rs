@@ -86,7 +86,7 @@ impl Settings {
             update.final_std_share = 0.2;
         } else {
             *gamma = rounded(1.0 - size * size / 3600.0).clamp(0.98, 0.995);
-            *gae_lambda = rounded(1.0 - size * size / 180.0).clamp(0.65, 0.85);
+            *gae_lambda = rounded(1.0 - size * size / 180.0).clamp(0.65, 0.92);
             update.step.kl_limit = rounded(0.1 + 0.007 * size).min(0.22);
             update.step.damping = rounded(0.5 + size / 3.0).min(3.0);
             update.final_std_share = 0.45;
