@@ -1,5 +1,7 @@
 """What the defaults make of awkward environments, and the policy that a model delivers."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -81,6 +83,11 @@ def test_training_episodes_choose_an_earlier_policy(capfd):
     assert action_at_one(model) > 0.2
     assert action_at_one(trpo.TRPO.load("run")) == action_at_one(model)
     assert action_at_one(trpo.TRPO.load("run/last.safetensors")) < -0.2
+
+    model.save("edited")
+    config = Path("edited/config.toml")
+    config.write_text(config.read_text().replace('deliver = "best"', 'deliver = "last"'))
+    assert action_at_one(trpo.TRPO.load("edited")) < -0.2
 
 
 def test_the_last_policy_can_be_asked_for():

@@ -12,6 +12,7 @@ use super::snapshot::Snapshot;
 use super::tensorboard::Events;
 use super::{CONFIG, Directory, METRICS, POLICY, RunFolder, checkpoint};
 use crate::error::usage;
+use crate::settings::Deliver;
 use crate::{Error, Settings, Summary, TrainedPolicy, report};
 
 /// All that a run folder holds. It no longer depends on the folder that it was read from.
@@ -38,9 +39,14 @@ impl RunRecord {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         check_is_run(path)?;
-        let Recovered { state, checkpoint, best, mut logs, losses, .. } = recover(path)?;
+        let Recovered { mut state, checkpoint, best, mut logs, losses, .. } = recover(path)?;
         for log in logs.each() {
             log.load().map_err(Error::in_file(&path.join(&log.name)))?;
+        }
+        let edited = read_config(path, &state.settings).ok();
+        if edited.as_ref().is_some_and(|settings| settings.eval.deliver == Deliver::Last) {
+            state.settings.eval.deliver = Deliver::Last;
+            state.summary.delivered_steps = None;
         }
         let encode = |policy: &TrainedPolicy| policy.encode().map_err(Error::in_file(path));
         let policy = encode(state.delivered())?;
@@ -50,7 +56,7 @@ impl RunRecord {
             None => state.best().map(encode).transpose()?,
         };
         let config = match std::fs::read(path.join(CONFIG)) {
-            Ok(edited) if read_config(path, &state.settings).is_ok() => edited,
+            Ok(text) if edited.is_some() => text,
             _ => state.settings.to_toml()?.into_bytes(),
         };
         let snapshot = Snapshot {
