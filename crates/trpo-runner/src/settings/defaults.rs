@@ -72,7 +72,11 @@ impl Settings {
 
         // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
         let size = actions.max(1) as f64;
-        policy.initial_std = rounded(0.7 / size.sqrt()).max(0.3);
+        policy.initial_std = match actions {
+            0 | 1 => 0.7,
+            2..=5 => 0.495,
+            _ => 0.3,
+        };
         policy.input_gain = rounded((6.0 / numbers as f64).sqrt()).clamp(0.24, 1.0);
 
         let is_small = actions == 0 || (numbers <= 8 && actions <= 2);

@@ -42,7 +42,7 @@ pub static TASKS: [Task; 21] = {
         task("Hopper-v5", Locomotion, 1_000_000, 20),
         task("HalfCheetah-v5", Locomotion, 1_000_000, 20),
         task("Swimmer-v5", BuiltIn, 1_000_000, 10),
-        held_out("BipedalWalker-v3", Gymnasium, 10),
+        task("BipedalWalker-v3", Gymnasium, 300_000, 10),
         held_out("Pusher-v5", Gymnasium, 50),
         held_out("Reacher-v5", Gymnasium, 100),
         held_out("LunarLander-v3", Gymnasium, 30),
