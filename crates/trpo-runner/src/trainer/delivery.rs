@@ -10,8 +10,10 @@ use crate::{Error, TrainedPolicy};
 const CLEAR_ERRORS: f64 = 2.0;
 const CLEAR_SHARE: f64 = 0.02;
 /// The best of many scores is partly luck, and a rare failure hides in a few episodes. So at a run's end, both
-/// policies play this many times an evaluation's episodes anew.
+/// policies play at least this many times an evaluation's episodes anew.
 const RUNOFF: usize = 4;
+/// Where episodes are short they play more: one for every so many episodes of training since the last runoff.
+const TRAINING_PER_RUNOFF: u64 = 25;
 
 /// A mean return, and its standard error.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -120,13 +122,16 @@ impl Trainer {
     pub(super) fn hold_runoff(&mut self) -> Result<(), Error> {
         let (eval, steps) = (&self.settings.eval, self.summary.steps);
         let Evidence { best, is_outdated, runoff, .. } = self.evidence;
-        let is_due = eval.is_due(runoff.map_or(0, |(held_at, _)| held_at), steps);
+        let held_at = runoff.map_or(0, |(held_at, _)| held_at);
+        let is_due = eval.is_due(held_at, steps);
         let has_rival = best.is_some_and(|(_, best_steps)| best_steps < steps) && !is_outdated;
         if !is_due || !has_rival || eval.deliver == Deliver::Last {
             return Ok(());
         }
+        let trained = steps.saturating_sub(held_at) / self.spec.max_episode_steps as u64;
+        let episodes = (RUNOFF * eval.episodes).max((trained / TRAINING_PER_RUNOFF) as usize);
         let decide = |best: &TrainedPolicy| {
-            let play = |policy| self.play_alone(policy, RUNOFF * eval.episodes, self.settings.seed + 2);
+            let play = |policy| self.play_alone(policy, episodes, self.settings.seed + 2);
             let last = self.last_policy()?;
             let (of_best, of_last) = (play(best)?, play(&last)?);
             let leads = Vec::from_iter(of_best.iter().zip(of_last).map(|(best, last)| best - last));
