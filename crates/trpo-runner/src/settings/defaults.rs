@@ -69,23 +69,27 @@ impl Settings {
         update.step.cg_iterations = 10;
         update.adapt_kl = true;
         update.final_kl_share = 0.15;
+        policy.input_gain = rounded((6.0 / numbers as f64).sqrt()).clamp(0.24, 1.0);
 
         // Each of an action's values adds to the KL, to the harm that noise does, and to the advantages' variance.
-        let size = actions.max(1) as f64;
+        let size = actions as f64;
         policy.initial_std = match actions {
             0 | 1 => 0.7,
             2..=5 => 0.495,
             _ => 0.3,
         };
-        policy.input_gain = rounded((6.0 / numbers as f64).sqrt()).clamp(0.24, 1.0);
 
-        let is_small = actions == 0 || (numbers <= 8 && actions <= 2);
-        if is_small {
+        if actions == 0 {
+            // No floor keeps choices exploring, so long steps would settle them too soon.
+            rollout.steps = 128;
+            update.step.kl_limit = 0.015;
+            update.final_kl_share = 0.35;
+            update.schedule_steps = 300_000;
+        } else if numbers <= 8 && actions <= 2 {
             *gae_lambda = 0.8;
             rollout.steps = 128;
             update.step.kl_limit = rounded(0.025 + 0.01 * size);
-            // A Gaussian's Fisher matrix grows as σ shrinks, and so bears more damping than that of a choice.
-            update.step.damping = if actions == 0 { 0.1 } else { rounded(0.25 + 0.15 * size) };
+            update.step.damping = rounded(0.25 + 0.15 * size);
             update.schedule_steps = 300_000;
             update.final_std_share = 0.2;
         } else {

@@ -24,7 +24,7 @@ fn a_run_learns_and_fills_its_folder() {
     for line in accepted {
         let [kl, limit, improvement] =
             ["kl", "kl_limit", "improvement"].map(|key| line[key].as_f64().unwrap());
-        assert!(kl <= limit && limit <= 0.035 && improvement > 0.0, "{line}");
+        assert!(kl <= limit && limit <= 0.015 && improvement > 0.0, "{line}");
     }
 
     let episodes = sandbox.text(&format!("{run}/episodes.csv"));

@@ -45,7 +45,7 @@ pub static TASKS: [Task; 21] = {
         task("BipedalWalker-v3", Gymnasium, 300_000, 10),
         held_out("Pusher-v5", Gymnasium, 50),
         held_out("Reacher-v5", Gymnasium, 100),
-        held_out("LunarLander-v3", Gymnasium, 30),
+        task("LunarLander-v3", Gymnasium, 300_000, 30),
         task("InvertedDoublePendulum-v5", BuiltIn, 300_000, 30),
         task("MountainCar-v0", BuiltIn, 300_000, 100),
         task("MountainCarContinuous-v0", BuiltIn, 300_000, 100),
